@@ -1,0 +1,1 @@
+"""Frozen, validated settings. Each is declared once; flags, TOML keys and Params derive from it."""

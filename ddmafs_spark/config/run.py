@@ -1,0 +1,19 @@
+"""Settings of how a run is carried out. None of them changes its result."""
+
+from dataclasses import dataclass
+
+from ddmafs_spark.config.fields import Group, setting
+
+
+@dataclass(frozen=True)
+class RunSettings(Group):
+    """Where the work is done."""
+
+    engine: str = setting(
+        "auto",
+        "where the sweeps run; auto picks by session and size",
+        choices=("auto", "rdd", "dataframe", "driver"),
+    )
+    partitions: int | None = setting(None, "tasks in each sweep (default: by cores and size)", at_least=1)
+    work_dir: str | None = setting(None, "folder for checkpoints and staged data (default: under the output)")
+    checkpoint_seconds: float = setting(60.0, "least time between two checkpoints", at_least=0)

@@ -1,0 +1,1 @@
+"""The mathematics on arrays. No Spark and no I/O."""

@@ -1,0 +1,69 @@
+"""Compiling the kernels."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import extending
+
+# numba keeps compiled code beside the source file, which a package imported from a wheel or a zip does not have.
+_CAN_CACHE = os.path.isfile(__file__)
+
+# Declares an operation in LLVM's own terms. Its first argument is numba's, and callers leave it out.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Compile a function with strict floating-point order, so that every machine draws the same labels."""
+    return numba.njit(cache=_CAN_CACHE, nogil=True, error_model="numpy")(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """Compile a small function into each kernel that calls it."""
+    return numba.njit(inline="always", error_model="numpy")(function)
+
+
+@intrinsic
+def _prefetch(_: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        prefetch = builder.module.declare_intrinsic(
+            "llvm.prefetch", [pointer], ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        )
+        builder.call(prefetch, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])
+
+    return numba.void(numba.int64), generate
+
+
+@inlined
+def prefetch_row(table: np.ndarray, row: int) -> None:
+    """Ask the processor for the start of a row that will be read soon."""
+    start = np.int64(table.ctypes.data) + row * table.strides[0]
+    for offset in range(0, min(table.strides[0], 512), 64):
+        _prefetch(start + offset)
+
+
+@intrinsic
+def _ordered(_: Any, value: Any) -> Any:
+    # Maps float32 to int32 in the same order, and back.
+    is_float = isinstance(value, numba.types.Float)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        integer = ir.IntType(32)
+        bits = builder.bitcast(arguments[0], integer)
+        bits = builder.xor(bits, builder.lshr(builder.ashr(bits, integer(31)), integer(1)))
+        return bits if is_float else builder.bitcast(bits, ir.FloatType())
+
+    return (numba.int32(numba.float32) if is_float else numba.float32(numba.int32)), generate
+
+
+@inlined
+def largest(values: np.ndarray) -> np.float32:
+    """The maximum of a float32 array. It compares integers, because a maximum of floats does not vectorise."""
+    top = _ordered(values[0])
+    for k in range(len(values)):
+        top = max(top, _ordered(values[k]))
+    return _ordered(top)

@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+import pytest
+
+# Tests run many tiny jobs, where planning and compiling cost more than the work.
+TINY_JOBS = {
+    "spark.master": "local[2]",
+    "spark.driver.memory": "3g",
+    "spark.driver.defaultJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m",
+    "spark.sql.shuffle.partitions": "2",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "2",
+}
+
+
+@pytest.fixture(scope="session")
+def spark():
+    from ddmafs_spark.spark.session import local_session
+
+    with local_session(needs_delta=True, overrides=TINY_JOBS) as session:
+        yield session
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder of real corpora: $DDMAFS_DATA, or shared/data beside the checkout."""
+    folder = Path(os.environ.get("DDMAFS_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
+    if not folder.is_dir():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"{folder} is missing: set DDMAFS_DATA to the folder of the corpora")
+    return folder

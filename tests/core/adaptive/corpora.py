@@ -1,0 +1,57 @@
+"""Small corpora whose topics are known."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from ddmafs_spark.config.model import ModelSettings
+from ddmafs_spark.core import loop
+from ddmafs_spark.core.adaptive import Adaptive
+from ddmafs_spark.core.data import Block, Corpus, DriverEngine
+from ddmafs_spark.core.labels import label
+from ddmafs_spark.corpus.survey import survey
+from ddmafs_spark.summary.agreement import agreement, contingency
+
+COMMON_WORDS = 200
+
+
+def draw(topics, n_topics, length=8, seed=0, own_words=30, own_share=0.7):
+    """A document for each of `topics`, whose words are its topic's own or common ones, each counted once."""
+    rng, topics = np.random.default_rng(seed), np.asarray(topics)
+    size = len(topics), length
+    own = COMMON_WORDS + topics[:, None] * own_words + rng.integers(own_words, size=size)
+    words = np.where(rng.random(size) < own_share, own, rng.integers(COMMON_WORDS, size=size))
+    cells = np.repeat(np.arange(len(topics)), length), words.ravel()
+    shape = len(topics), COMMON_WORDS + n_topics * own_words
+    return (sp.csr_matrix((np.ones(words.size), cells), shape=shape) > 0).astype(np.int32)
+
+
+def corpus_of(matrices, is_long=(False,), pins=None, engine=DriverEngine, **named):
+    blocks = [Block.of(matrix, s, pins=pins and pins[s]) for s, matrix in enumerate(matrices)]
+    totals = survey(blocks, (len(blocks), matrices[0].shape[1]))
+    known = totals.documents, totals.word_counts
+    return Corpus(engine(blocks), np.array(is_long), *known, n_pinned=totals.pinned, **named)
+
+
+def fit(corpus, **settings):
+    return loop.run(Adaptive(corpus, ModelSettings(**settings)))[0]
+
+
+def labels(model, matrix, source=0):
+    return label(Block.of(matrix, source), model.parameters, model.cluster_of, model.temperature).cluster
+
+
+def nmi(truth, found):
+    return agreement(contingency(truth, found)).nmi
+
+
+class Scattered:
+    """An engine that deals the documents out at random over many partitions, one of them empty."""
+
+    def __init__(self, blocks):
+        rng = np.random.default_rng(5)
+        pieces = [block.take(rows) for block in blocks for rows in np.array_split(rng.permutation(len(block)), 7)]
+        self.partitions = [pieces[start::3][::-1] for start in range(3)] + [[]]
+
+    def run(self, task, parameters):
+        first, *others = (task(partition, parameters) for partition in self.partitions)
+        return sum(others, first)

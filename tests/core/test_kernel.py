@@ -1,0 +1,94 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from scipy.special import softmax
+
+from ddmafs_spark.core.counts import sweep
+from ddmafs_spark.core.data import FREE, Block
+from ddmafs_spark.core.kernel import sample_components
+from ddmafs_spark.core.labels import label
+from ddmafs_spark.core.results import Parameters
+
+pytestmark = pytest.mark.core
+
+WORDS, COMPONENTS = 23, 11
+
+
+@pytest.fixture
+def parameters():
+    rng = np.random.default_rng(0)
+    return Parameters(
+        log_lift=rng.normal(0, 0.3, (WORDS, COMPONENTS)).astype(np.float32),
+        log_background=np.zeros((2, WORDS), np.float32),
+        log_normalisers=rng.normal(0, 0.05, (2, COMPONENTS)),
+        log_weights=np.log(rng.dirichlet(np.full(COMPONENTS, 5.0), 2)),
+        is_discriminative=rng.random(WORDS) < 0.5,
+        is_long=np.array([False, True]),
+        word_weights=rng.uniform(0.5, 1.5, (2, WORDS)).astype(np.float32),
+    )
+
+
+@pytest.fixture
+def documents():
+    return np.random.default_rng(1).poisson(0.6, (200, WORDS))
+
+
+def scores(documents, parameters, source):
+    weighted = documents * parameters.word_weights[source]
+    gated = weighted * (parameters.is_discriminative if source else 1)
+    lengths = weighted.sum(axis=1, keepdims=True)
+    return gated @ parameters.log_lift - lengths * parameters.log_normalisers[source] + parameters.log_weights[source]
+
+
+@pytest.mark.parametrize("source", [0, 1])
+def test_draws_follow_the_posterior(parameters, documents, source):
+    draws = 100_000
+    z = sample_components(Block.of(np.tile(documents[0], (draws, 1)), source), parameters, np.uint64(7))
+    expected = softmax(scores(documents[:1], parameters, source)[0])
+    assert np.bincount(z, minlength=COMPONENTS) / draws == pytest.approx(expected, abs=0.005)
+
+
+@pytest.mark.parametrize("source", [0, 1])
+def test_a_label_is_the_cluster_with_most_probability(parameters, documents, source):
+    cluster_of = np.arange(COMPONENTS) % 4
+    found = label(Block.of(documents, source), parameters, cluster_of, np.array([2.0, 2.0]))
+    shares = softmax(scores(documents, parameters, source) / 2, axis=1) @ np.eye(4)[cluster_of]
+    assert (found.cluster == shares.argmax(axis=1)).all()
+    assert found.probability == pytest.approx(shares.max(axis=1), abs=1e-4)
+    assert (cluster_of[found.component] == found.cluster).all()
+
+
+def test_a_draw_depends_on_the_key_and_not_on_the_block(parameters, documents):
+    block, order = Block.of(documents), np.random.default_rng(2).permutation(len(documents))[:50]
+    whole = sample_components(block, parameters, np.uint64(1))
+    assert (sample_components(block.take(order), parameters, np.uint64(1)) == whole[order]).all()
+    assert (sample_components(block, parameters, np.uint64(2)) != whole).any()
+
+
+def test_pins_hold_and_closed_components_stay_empty(parameters, documents):
+    weights = parameters.log_weights.copy()
+    weights[0, :3] = -np.inf
+    pins = np.where(np.arange(len(documents)) < 20, 5, FREE)
+    z = sample_components(Block.of(documents, pins=pins), replace(parameters, log_weights=weights), np.uint64(1))
+    assert (z[:20] == 5).all()
+    assert z.min() >= 3
+
+
+def test_counts_of_partitions_add_up_to_those_of_the_whole(parameters, documents):
+    block, shared = Block.of(documents, source=1), (parameters, np.uint64(3))
+    parts = [sweep([block.take(rows)], shared) for rows in np.array_split(np.arange(len(block)), 3)]
+    total = parts[0] + sweep([], shared) + parts[1] + parts[2]
+    z = sample_components(block, *shared)
+    assert (total.words[1].dense() == documents.T @ np.eye(COMPONENTS)[z]).all()
+    assert (total.documents[1] == np.bincount(z, minlength=COMPONENTS)).all()
+    assert (total.tokens[1] == total.words[1].dense().sum(axis=0)).all()
+    assert not total.words[0].dense().any()
+
+
+def test_a_very_long_document_does_not_underflow(parameters):
+    document = np.full((1, WORDS), 3000)
+    found = label(Block.of(sp.csr_matrix(document)), parameters, np.arange(COMPONENTS), np.ones(2))
+    assert found.cluster[0] == scores(document, parameters, 0).argmax()
+    assert found.probability[0] == pytest.approx(1)
