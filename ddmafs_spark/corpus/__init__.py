@@ -1,0 +1,1 @@
+"""Rows of text to a vocabulary and blocks of word counts, wherever the rows live."""

@@ -1,0 +1,108 @@
+"""Drafts to blocks, and blocks as bytes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ddmafs_spark.core.data import FREE, Block, DriverEngine, Engine
+from ddmafs_spark.corpus.drafts import unpack
+from ddmafs_spark.corpus.hashing import combine
+from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.vocabulary import Vocabulary, count_matrix, once_each
+
+BLOCKS = pa.schema([("block", pa.binary())])
+
+# Words in a block. Smaller blocks stay in the processor's cache and spread more evenly; each costs a few calls.
+BLOCK_WORDS = 100_000
+_ONES = np.ones(2 * BLOCK_WORDS, np.int32)
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Turns drafts into blocks over a vocabulary.
+
+    Attributes:
+        names: the named clusters, by index. Each pin is one of them.
+        raw_counts: whether a word counts each time that a document repeats it.
+        count_copies: whether each copy is a document of its own.
+    """
+
+    vocabulary: Vocabulary
+    names: Sequence[str | None]
+    raw_counts: bool
+    count_copies: bool
+
+    def encode(self, drafts: Rows) -> Rows:
+        """Rows of `BLOCKS`. Documents with no known word are left out."""
+        return drafts.select("draft").map_partitions(self._encode_partition, BLOCKS)
+
+    def _encode_partition(self, pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
+        for piece in pieces:
+            for draft in unpack(piece["draft"]):
+                yield pa.table([[to_bytes(block) for block in _cut(self._block(draft))]], schema=BLOCKS)
+
+    def _block(self, draft: Any) -> Block:
+        matrix = count_matrix(draft.starts, self.vocabulary.find(draft.terms)[draft.codes], len(self.vocabulary))
+        named = pc.index_in(draft.pins.dictionary, value_set=pa.array(self.names, pa.string()))
+        pins = named.take(draft.pins.indices).fill_null(FREE).to_numpy()
+        block = Block.of(matrix if self.raw_counts else once_each(matrix), draft.source, draft.keys, draft.copies, pins)
+        known = np.flatnonzero(np.diff(block.indptr))
+        if not self.count_copies:
+            return block if len(known) == len(block) else block.take(known)
+        copies = block.copies[known]
+        ranks = np.arange(copies.sum()) - np.repeat(np.cumsum(copies) - copies, copies)
+        block = block.take(np.repeat(known, copies))
+        return replace(block, keys=combine(block.keys, ranks.astype(np.uint64)), copies=np.ones_like(block.copies))
+
+
+def _cut(block: Block) -> Iterator[Block]:
+    cuts = np.unique(np.r_[np.searchsorted(block.indptr, np.arange(0, len(block.words), BLOCK_WORDS)), len(block)])
+    for first, last in zip(cuts[:-1], cuts[1:], strict=True):
+        cells, rows = slice(block.indptr[first], block.indptr[last]), slice(first, last)
+        words = block.indptr[first : last + 1] - cells.start, block.words[cells], block.counts[cells]
+        yield Block(block.source, *words, block.keys[rows], block.copies[rows], block.pins[rows])
+
+
+def to_bytes(block: Block) -> bytes:
+    """A block in a form that can be used where it lies. Counts that are all 1 are left out."""
+    counts = block.counts if (block.counts != 1).any() else block.counts[:0]
+    header = np.array([block.source, len(block), len(block.words), len(counts)], np.int64)
+    arrays = header, block.indptr, block.keys, block.copies, block.pins, block.words, counts
+    padding = bytes(4 * ((len(block.words) + len(counts)) % 2))
+    return b"".join([*(array.tobytes() for array in arrays), padding])
+
+
+def from_buffer(buffer: Any) -> Iterator[Block]:
+    """The blocks in a writable buffer that holds several, end to end. Nothing is copied."""
+    at = 0
+    while at < len(buffer):
+        source, n_documents, n_words, n_counts = (int(size) for size in np.frombuffer(buffer, np.int64, 4, at))
+        at += 32
+        arrays = []
+        sizes = n_documents + 1, n_documents, n_documents, n_documents, n_words, n_counts
+        for kind, size in zip(("i8", "u8", "i4", "i4", "i4", "i4"), sizes, strict=True):
+            arrays.append(np.frombuffer(buffer, kind, size, at))
+            at += arrays[-1].nbytes
+        at += at % 8
+        indptr, keys, copies, pins, words, counts = arrays
+        if not n_counts:
+            counts = _ONES[:n_words] if n_words <= len(_ONES) else np.ones(n_words, np.int32)
+        yield Block(source, indptr, words, counts, keys, copies, pins)
+
+
+def from_tables(tables: Iterable[pa.Table]) -> Iterator[Block]:
+    """The blocks in tables of `BLOCKS`."""
+    for table in tables:
+        for cell in table["block"]:
+            yield from from_buffer(bytearray(cell.as_buffer()))
+
+
+@contextmanager
+def driver_engine(blocks: Rows) -> Iterator[Engine]:
+    """Sweep in this process."""
+    yield DriverEngine(list(from_tables([blocks.collect()])))

@@ -1,0 +1,57 @@
+"""Counting the terms and the pinned names of a corpus."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ddmafs_spark.corpus.drafts import SPELLINGS, unpack
+from ddmafs_spark.corpus.hashing import flat
+from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.vocabulary import Vocabulary
+
+_WORDS = pa.schema([("term", pa.string()), ("form", pa.string()), ("documents", pa.int64())])
+_NAMES = pa.schema([("name", pa.string())])
+
+
+def count_vocabulary(drafts: Rows, min_documents: int, limit: int) -> Vocabulary:
+    """The terms that at least `min_documents` have, the most frequent first, and no more than `limit` of them."""
+    spellings = drafts.select("spellings").map_partitions(_partial_counts, SPELLINGS).together("term")
+    words = spellings.map_partitions(partial(_words, min_documents), _WORDS).top(limit, "documents", "term")
+    return Vocabulary(flat(words["term"]), flat(words["form"]), words["documents"].to_numpy())
+
+
+def pinned_names(drafts: Rows) -> list[str]:
+    """The distinct pins, sorted."""
+
+    def listed(piece: pa.Table) -> pa.Table:
+        return pa.table({"name": pc.list_flatten(piece["pins"])})
+
+    def distinct(names: pa.Table) -> pa.Table:
+        return pa.table({"name": names["name"].unique()})
+
+    return sorted(drafts.select("pins").aggregate(listed, distinct, _NAMES, by=["name"])["name"].to_pylist())
+
+
+def _summed(tables: Iterator[pa.Table]) -> pa.Table:
+    total = SPELLINGS.empty_table()
+    for table in tables:
+        groups = pa.concat_tables([total, table.cast(SPELLINGS)]).group_by(["term", "form"], use_threads=False)
+        sums = groups.aggregate([("uses", "sum"), ("documents", "sum")])
+        total = sums.select(["term", "form", "uses_sum", "documents_sum"]).rename_columns(SPELLINGS.names)
+    return total
+
+
+def _partial_counts(pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    yield _summed(pa.concat_tables(unpack(piece["spellings"])) for piece in pieces)
+
+
+def _words(min_documents: int, pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Give each term its total of documents and its most used form."""
+    ranked = _summed(pieces).sort_by([("uses", "descending"), ("form", "ascending")])
+    terms = flat(ranked["term"]).dictionary_encode().indices.to_numpy()
+    documents = np.bincount(terms, ranked["documents"].to_numpy()).astype(np.int64)
+    words = ranked.take(np.unique(terms, return_index=True)[1]).select(["term", "form"])
+    yield words.append_column("documents", pa.array(documents)).filter(pa.array(documents >= min_documents))

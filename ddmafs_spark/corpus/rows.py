@@ -1,0 +1,129 @@
+"""A table that may be distributed, and the few things that the product does with one.
+
+Every pass over the corpus is a function on Arrow tables, so the same code runs in process and on Spark.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import pyarrow as pa
+
+Transform = Callable[[pa.Table], pa.Table]
+PartitionTransform = Callable[[Iterator[pa.Table]], Iterable[pa.Table]]
+
+# Tables are handed to functions in pieces of about this size: large enough to pay for a vocabulary look-up,
+# small enough for a worker's memory.
+PIECE_BYTES = 32 * 2**20
+
+
+class Rows(ABC):
+    """A lazy table. Nothing may depend on the order of its rows or on how they are partitioned."""
+
+    @property
+    @abstractmethod
+    def columns(self) -> list[str]:
+        """The names of the columns."""
+
+    @abstractmethod
+    def select(self, *columns: str) -> "Rows":
+        """Keep these columns alone, so that a pass reads no more than it needs."""
+
+    @abstractmethod
+    def extend(self, compute: Transform, added: pa.Schema, drop: Sequence[str] = ()) -> "Rows":
+        """Add the columns that `compute` returns for each piece. They replace columns of the same name."""
+
+    @abstractmethod
+    def map_partitions(self, transform: PartitionTransform, schema: pa.Schema) -> "Rows":
+        """Turn each partition's non-empty pieces into tables of `schema`. A partition may have no piece."""
+
+    @abstractmethod
+    def together(self, *columns: str) -> "Rows":
+        """Bring rows that agree in these columns into one partition."""
+
+    @abstractmethod
+    def keep(self, name: str) -> "Rows":
+        """Compute the rows now and store them, for the passes that follow."""
+
+    @abstractmethod
+    def collect(self) -> pa.Table:
+        """Fetch the rows to the driver. For tables of bounded size only."""
+
+    @abstractmethod
+    def top(self, n: int, largest: str, then: str) -> pa.Table:
+        """Fetch the first n rows, ordered by one column downwards and then by another upwards."""
+
+    def aggregate(self, partial: Transform, combine: Transform, schema: pa.Schema, by: Sequence[str]) -> pa.Table:
+        """Summarise each piece with `partial`, and fold the summaries with `combine` into a table on the driver.
+
+        Both return `schema`. `combine` is applied to its own results, and sees all rows that agree in `by` at last.
+        """
+
+        def folded(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+            total = None
+            for table in tables:
+                both = [table.cast(schema)] if total is None else [total, table.cast(schema)]
+                total = combine(pa.concat_tables(both)).select(schema.names).cast(schema)
+            if total is not None:
+                yield total
+
+        def summarised(pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
+            return folded(partial(piece).select(schema.names) for piece in pieces)
+
+        return self.map_partitions(summarised, schema).together(*by).map_partitions(folded, schema).collect()
+
+
+def pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Gather record batches into tables of about `PIECE_BYTES`, with one chunk a column."""
+    held: list[pa.RecordBatch] = []
+    size = 0
+    for batch in batches:
+        if batch.num_rows:
+            held.append(batch)
+            size += batch.nbytes
+        if size >= PIECE_BYTES:
+            yield pa.Table.from_batches(held).combine_chunks()
+            held, size = [], 0
+    if held:
+        yield pa.Table.from_batches(held).combine_chunks()
+
+
+def extended(piece: pa.Table, compute: Transform, added: pa.Schema, drop: Sequence[str]) -> pa.Table:
+    """Do the work of `Rows.extend` on one piece."""
+    new = compute(piece).select(added.names).cast(added)
+    old = [name for name in piece.column_names if name not in (*drop, *added.names)]
+    return pa.table([*piece.select(old).columns, *new.columns], names=[*old, *added.names])
+
+
+class LocalRows(Rows):
+    """Rows in this process."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self.table = table
+
+    @property
+    def columns(self) -> list[str]:
+        return self.table.column_names
+
+    def select(self, *columns: str) -> Rows:
+        return LocalRows(self.table.select(columns))
+
+    def extend(self, compute: Transform, added: pa.Schema, drop: Sequence[str] = ()) -> Rows:
+        schema = pa.schema([*(field for field in self.table.schema if field.name not in (*drop, *added.names)), *added])
+        return self.map_partitions(lambda tables: (extended(piece, compute, added, drop) for piece in tables), schema)
+
+    def map_partitions(self, transform: PartitionTransform, schema: pa.Schema) -> Rows:
+        results = transform(pieces(self.table.to_batches(max_chunksize=10_000)))
+        tables = [table.select(schema.names).cast(schema) for table in results]
+        return LocalRows(pa.concat_tables(tables) if tables else schema.empty_table())
+
+    def together(self, *columns: str) -> Rows:
+        return self
+
+    def keep(self, name: str) -> Rows:
+        return self
+
+    def collect(self) -> pa.Table:
+        return self.table
+
+    def top(self, n: int, largest: str, then: str) -> pa.Table:
+        return self.table.sort_by([(largest, "descending"), (then, "ascending")]).slice(0, n)

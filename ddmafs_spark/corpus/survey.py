@@ -1,0 +1,64 @@
+"""The totals that a method needs before its first sweep."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+
+import numpy as np
+from scipy.special import gammaln
+
+from ddmafs_spark.core.data import FREE, Block
+
+# Logs are summed as whole multiples of this, so that their sum does not depend on the partitions.
+_LOG_UNIT = 2.0**-20
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Totals of each source.
+
+    Attributes:
+        documents, pinned: (S,) documents, and those of them that are pinned.
+        word_counts: (S, V).
+        log_units: (S,) the log of the multinomial coefficients, in `_LOG_UNIT`.
+        key_sums: (S,) uint64, the sum of the keys, each times its copies.
+    """
+
+    documents: np.ndarray
+    pinned: np.ndarray
+    word_counts: np.ndarray
+    log_units: np.ndarray
+    key_sums: np.ndarray
+
+    def __add__(self, other: "Survey") -> "Survey":
+        return Survey(*(getattr(self, one.name) + getattr(other, one.name) for one in fields(self)))
+
+    @property
+    def log_coefficient(self) -> float:
+        """The log of the product of the documents' multinomial coefficients."""
+        return float(self.log_units.sum() * _LOG_UNIT)
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells this corpus from any other, whatever the order and the partitions of its rows."""
+        return hashlib.sha256(b"".join(getattr(self, one.name).tobytes() for one in fields(self))).hexdigest()
+
+
+def survey(blocks: Iterable[Block], shape: tuple[int, int]) -> Survey:
+    """An engine's task, given (S, V)."""
+    documents, pinned, log_units = np.zeros((3, shape[0]), np.int64)
+    word_counts, key_sums = np.zeros(shape, np.int64), np.zeros(shape[0], np.uint64)
+    for block in blocks:
+        source = block.source
+        documents[source] += len(block)
+        pinned[source] += np.count_nonzero(block.pins != FREE)
+        word_counts[source] += np.bincount(block.words, block.counts, shape[1]).astype(np.int64)
+        lengths = np.add.reduceat(block.counts, block.indptr[:-1])
+        log_units[source] += _log_factorials(lengths) - _log_factorials(block.counts[block.counts > 1])
+        key_sums[source : source + 1] += (block.keys * block.copies.astype(np.uint64)).sum()
+    return Survey(documents, pinned, word_counts, log_units, key_sums)
+
+
+def _log_factorials(numbers: np.ndarray) -> int:
+    times = np.bincount(numbers)
+    return int(times @ np.rint(gammaln(np.arange(len(times)) + 1) / _LOG_UNIT).astype(np.int64))

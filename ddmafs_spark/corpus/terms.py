@@ -1,0 +1,44 @@
+"""The tokenising pass. A row's terms travel as one string, which Spark moves far faster than an array."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ddmafs_spark.corpus.hashing import flat, hash_strings
+from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.text.limits import check_sizes
+from ddmafs_spark.text.tokeniser import SEPARATOR, Tokeniser
+
+TERMS = pa.schema(
+    [
+        ("text", pa.string()),
+        ("terms", pa.string()),
+        ("forms", pa.string()),
+        ("status", pa.string()),
+        ("key", pa.int64()),
+    ]
+)
+
+
+def tokenise(rows: Rows, tokeniser: Tokeniser) -> Rows:
+    """Add each row's terms, their forms as written, a status, and a key that is the same for copies."""
+    return rows.extend(partial(terms_of, tokeniser), TERMS, drop=("tokens", "language"))
+
+
+def terms_of(tokeniser: Tokeniser, piece: pa.Table) -> pa.Table:
+    """The `TERMS` columns of some input rows. Ready tokens stand in for the text."""
+    texts, tokens = flat(piece["text"]), flat(piece["tokens"])
+    check_sizes(flat(piece["id"]), texts, tokens)
+    found = tokeniser.tokenise(texts, flat(piece["language"]), tokens)
+    terms, forms = pc.binary_join(found.terms, SEPARATOR), pc.binary_join(found.forms, SEPARATOR)
+    if tokens.null_count < len(tokens):
+        texts = pc.if_else(tokens.is_valid(), pc.binary_join(found.forms, " "), texts)
+    return pa.table([texts, terms, forms, found.status, hash_strings(terms).view(np.int64)], names=TERMS.names)
+
+
+def split(joined: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.DictionaryArray]:
+    """Where each row's terms start, and all the terms in a row, coded. A row without any has one empty term."""
+    lists = pc.split_pattern(flat(joined), SEPARATOR)
+    return lists.offsets.to_numpy().astype(np.int64), lists.flatten().dictionary_encode()

@@ -1,0 +1,32 @@
+"""Input rows from plain Python strings."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from ddmafs_spark.errors import UserError
+
+INPUT = pa.schema(
+    [
+        ("id", pa.string()),
+        ("source", pa.string()),
+        ("text", pa.string()),
+        ("tokens", pa.list_(pa.string())),
+        ("language", pa.string()),
+        ("time", pa.timestamp("us", "UTC")),
+        ("pin", pa.string()),
+    ]
+)
+
+
+def input_table(source: str, texts: Iterable[str | None], **columns: Iterable[object]) -> pa.Table:
+    """Rows as the readers give them. `columns` are others of `INPUT`; without ids, rows are numbered."""
+    if isinstance(texts, str | bytes):
+        raise UserError("Expected a list of texts, but got one string. Put it in a list.")
+    try:
+        text = pa.array(list(texts), pa.string(), from_pandas=True)
+    except (pa.ArrowException, UnicodeError) as error:
+        raise UserError(f"Each text must be a string or None ({error}).") from error
+    given = {"id": map(str, range(len(text))), "source": [source] * len(text), **columns}
+    arrays = {"text": text, **{name: pa.array(list(given[name]), INPUT.field(name).type) for name in given}}
+    return pa.table([arrays.get(one.name, pa.nulls(len(text), one.type)) for one in INPUT], schema=INPUT)

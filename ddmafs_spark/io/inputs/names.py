@@ -1,0 +1,19 @@
+"""Column names as people type them."""
+
+import unicodedata
+from collections.abc import Iterable
+
+_MOST_LISTED = 60
+_LONGEST_LISTED = 60
+
+
+def simplified(name: str) -> str:
+    """The form in which two spellings of a name are equal."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def listed(names: Iterable[str]) -> str:
+    """Names for a message of one line."""
+    shown = [" ".join(name.split())[:_LONGEST_LISTED] for name in names if name]
+    more = f" and {len(shown) - _MOST_LISTED} more" if len(shown) > _MOST_LISTED else ""
+    return (", ".join(shown[:_MOST_LISTED]) or "(none)") + more

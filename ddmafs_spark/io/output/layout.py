@@ -1,0 +1,65 @@
+"""What lies where in OUTPUT, as the run record states it."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from ddmafs_spark.io.folder import Folder
+
+RECORD = "run.json"
+MODEL = "model"
+HISTORY = "history"
+
+PRIVATE = "_ddmafs"
+CLAIM = f"{PRIVATE}/claim"
+WORK = f"{PRIVATE}/work"
+STAGED = f"{PRIVATE}/staged"
+RETIRED = f"{PRIVATE}/retired"
+ARRIVING = f"{PRIVATE}/arriving.json"
+PENDING = f"{PRIVATE}/pending.json"
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The record's `outputs`.
+
+    Attributes:
+        format: parquet or delta.
+        schema: the CATALOG.SCHEMA that holds the tables, or None if they are folders.
+        tables: the run's tables.
+        entries: the files and folders in OUTPUT that are this run's alone, and that the next run replaces.
+        shared: the Delta folders in OUTPUT, which runs add to.
+        sequence: 1 for the first run in OUTPUT, 2 for the next, and so on.
+        archived: whether the run has moved to OUTPUT/history.
+    """
+
+    format: str
+    schema: str | None
+    tables: list[str]
+    entries: list[str]
+    shared: list[str]
+    sequence: int
+    archived: bool = False
+
+    @classmethod
+    def of(cls, record: Record | None) -> "Layout":
+        """The layout of a run, or of an OUTPUT that has none yet."""
+        if record is None:
+            return cls("parquet", None, [], [], [], 0)
+        return cls(**{name: value for name, value in record["outputs"].items() if name in cls.__dataclass_fields__})
+
+
+def read_record(folder: Folder) -> Record | None:
+    """Read the folder's run.json, if it has one and this product wrote it."""
+    try:
+        record = json.loads(folder.read(RECORD)) if folder.is_file(RECORD) else None
+        Layout.of(record)
+    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+        return None
+    return record
+
+
+def to_json(value: Any) -> bytes:
+    return (json.dumps(value, indent=2) + "\n").encode()

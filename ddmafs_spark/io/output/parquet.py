@@ -1,0 +1,58 @@
+"""Parquet folders, written by Spark or, for a table in memory, with no Spark job."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, TypeAlias
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ddmafs_spark.io.folder import Folder
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+Table: TypeAlias = "DataFrame | pa.Table"
+
+# Each file passes through memory whole. Larger ones mean fewer files.
+_ROWS_PER_FILE = 500_000
+
+
+def with_run_id(table: Table, run_id: str) -> Table:
+    """Add the column `run_id`, in place of any that the table has."""
+    if isinstance(table, pa.Table):
+        others = table.select([name for name in table.column_names if name != "run_id"])
+        return others.append_column("run_id", pa.repeat(run_id, table.num_rows))
+    from pyspark.sql.functions import lit
+
+    return table.withColumn("run_id", lit(run_id))
+
+
+def write_parquet(table: Table, folder: Folder) -> None:
+    """Write a table into a folder that does not exist. An empty table gets one file, for its schema."""
+    if not isinstance(table, pa.Table):
+        table.write.parquet(folder.uri)
+        return
+    for number, start in enumerate(range(0, max(table.num_rows, 1), _ROWS_PER_FILE)):
+        sink = pa.BufferOutputStream()
+        # Spark cannot read nanoseconds.
+        pq.write_table(
+            table.slice(start, _ROWS_PER_FILE), sink, coerce_timestamps="us", allow_truncated_timestamps=True
+        )
+        folder.write(f"part-{number:05}.parquet", sink.getvalue().to_pybytes())
+
+
+def parquet_files(folders: list[Folder]) -> dict[str, Folder]:
+    """Find each data file of a table that a swap may have spread over several folders."""
+    found = {name: folder for folder in folders for name in folder.names()}
+    return {name: found[name] for name in sorted(found) if name.endswith(".parquet") and name[0] not in "._"}
+
+
+def read_parquet(files: dict[str, Folder]) -> pa.Table:
+    return pa.concat_tables(_decode(folder.read(name)) for name, folder in files.items())
+
+
+def _decode(data: bytes) -> pa.Table:
+    # An Arrow thread that still holds Python's bytes when the interpreter exits aborts the process.
+    file = pq.ParquetFile(pa.BufferReader(data), pre_buffer=False, coerce_int96_timestamp_unit="us")
+    return file.read(use_threads=False)

@@ -1,0 +1,106 @@
+"""Reading the last whole run of an OUTPUT."""
+
+from __future__ import annotations
+
+import posixpath
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.collect import to_arrow
+from ddmafs_spark.io.folder import Folder, open_folder
+from ddmafs_spark.io.output.layout import RECORD, Layout, Record
+from ddmafs_spark.io.output.parquet import parquet_files, read_parquet
+from ddmafs_spark.io.output.swap import locate
+from ddmafs_spark.io.output.tables import open_tables
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+
+def open_run(path: str, spark: SparkSession | None) -> Run:
+    """Open the last whole run, even if a later one is being published or was killed half way. Nothing is changed."""
+    folder = open_folder(path, spark)
+    try:
+        exists, (record, _) = folder.exists(), locate(folder)
+    except OSError as error:
+        raise UserError(f"{path} cannot be read ({error}). Check the path and your rights to it.") from error
+    if not exists:
+        raise UserError(f"{path} does not exist. Give the --out of an earlier run.")
+    if record is None:
+        raise UserError(
+            f"{path} holds no finished run: it has no {RECORD} of ddmafs. Give the --out of an earlier run."
+        )
+    return Run(folder, record, spark)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A published run. Its files and Parquet folders can be read without Spark."""
+
+    folder: Folder
+    record: Record
+    spark: SparkSession | None
+
+    @property
+    def layout(self) -> Layout:
+        """The names of the run's tables, their format and their schema."""
+        return Layout.of(self.record)
+
+    def read(self, name: str) -> bytes:
+        """Read one of the run's files, such as model/model.json."""
+        holder = next((place for place in self._places() if place.is_file(name)), None)
+        if holder is None:
+            raise self._lacks(name)
+        data = holder.read(name)
+        self._places()
+        return data
+
+    def replace(self, name: str, data: bytes) -> None:
+        """Replace one of the run's files, such as report.html, and nothing else."""
+        next((place for place in self._places() if place.is_file(name)), self._places()[0]).write(name, data)
+
+    def table(self, name: str) -> pa.Table:
+        """Fetch this run's rows of a table."""
+        if not self._in_folders:
+            return to_arrow(self.frame(name))
+        table = read_parquet(self._files(name))
+        self._places()
+        return table
+
+    def frame(self, name: str) -> DataFrame:
+        """This run's rows of a table."""
+        layout = self.layout
+        if self.spark is None:
+            raise ValueError(f"Reading the table {name} in this way needs a Spark session.")
+        if self._in_folders:
+            return self.spark.read.parquet(*(place.child(file).pattern for file, place in self._files(name).items()))
+        if name not in layout.tables:
+            raise self._lacks(name)
+        out = self.folder
+        if layout.archived:
+            out = open_folder(posixpath.dirname(posixpath.dirname(out.uri)), self.spark)
+        rows = open_tables(self.spark, out, layout.format, layout.schema).read(name)
+        return rows.where(rows["run_id"] == self.record["run_id"])
+
+    @property
+    def _in_folders(self) -> bool:
+        return self.layout.format == "parquet" and self.layout.schema is None
+
+    def _files(self, table: str) -> dict[str, Folder]:
+        files = parquet_files([place.child(table) for place in self._places()])
+        if table not in self.layout.tables or not files:
+            raise self._lacks(table)
+        return files
+
+    def _places(self) -> list[Folder]:
+        """Where the run's files are now. Called after a read too, so that no two runs are ever mixed."""
+        record, places = locate(self.folder)
+        if record is None or Layout.of(record).sequence != self.layout.sequence:
+            raise UserError(f"Another run replaced {self.folder.uri} while it was being read. Run the command again.")
+        return places
+
+    def _lacks(self, name: str) -> UserError:
+        return UserError(f"The run in {self.folder.uri} has no {name}. Give the --out of a fit or an update.")

@@ -1,0 +1,118 @@
+"""Replacing one run's files by the next's, so that a kill at any point loses neither.
+
+1. run.json, and then the old run's entries, move to RETIRED.
+2. ARRIVING names the new entries. From now on RETIRED is whole, and what has those names in OUTPUT is new.
+3. The new entries move in, and run.json is written. This is the commit.
+4. RETIRED goes to the history or is deleted, and ARRIVING is deleted.
+
+No step needs a folder's rename to be atomic, since on an object store it is not.
+"""
+
+import json
+from dataclasses import asdict, replace
+
+from ddmafs_spark.config.output import folder_name
+from ddmafs_spark.io.folder import PARTIAL_SUFFIX, Folder
+from ddmafs_spark.io.output.layout import (
+    ARRIVING,
+    HISTORY,
+    MODEL,
+    PRIVATE,
+    RECORD,
+    RETIRED,
+    Layout,
+    Record,
+    read_record,
+    to_json,
+)
+
+# More models allow a longer way back, and take more storage.
+MODELS_KEPT = 10
+
+
+def locate(out: Folder) -> tuple[Record | None, list[Folder]]:
+    """Find the last whole run and the folders over which its files lie, changing nothing."""
+    if record := read_record(out):
+        return record, [out]
+    retired = out.child(RETIRED)
+    return read_record(retired), [retired] if out.exists(ARRIVING) else [retired, out]
+
+
+def swap(out: Folder, staged: str, record: Record) -> None:
+    """Put the entries of the folder `staged` in the place of the current run. Call `recover` next, come what may."""
+    if old := read_record(out):
+        for name in (RECORD, *Layout.of(old).entries):
+            _merge(out, name, f"{RETIRED}/{name}")
+    arriving = out.child(staged).names()
+    out.write(ARRIVING, to_json(arriving))
+    for name in arriving:
+        out.move(f"{staged}/{name}", name)
+    out.write(RECORD, to_json(record))
+
+
+def recover(out: Folder) -> None:
+    """Finish a swap that was committed, or undo one that was not."""
+    if record := read_record(out):
+        _finish(out, record)
+    else:
+        _undo(out)
+    out.delete(RETIRED)
+    out.delete(ARRIVING)
+    for folder in (out, out.child(PRIVATE)):
+        for name in folder.names():
+            if name.startswith(".") and name.endswith(PARTIAL_SUFFIX):
+                folder.delete(name)
+
+
+def _undo(out: Folder) -> None:
+    if out.exists(ARRIVING):
+        for name in json.loads(out.read(ARRIVING)):
+            out.delete(name)
+        out.delete(ARRIVING)
+    for name in sorted(out.child(RETIRED).names(), key=lambda name: name == RECORD):
+        _merge(out, f"{RETIRED}/{name}", name)
+
+
+def _finish(out: Folder, new: Record) -> None:
+    old = read_record(out.child(RETIRED))
+    if old is None or not out.exists(ARRIVING) or MODEL not in Layout.of(old).entries:
+        return
+    # An update grows out of the model that it replaces, and Delta keeps the rows that the old model labelled.
+    if new.get("command") != "fit" or Layout.of(old).format == "delta":
+        _archive(out, old)
+        _prune(out.child(HISTORY))
+
+
+def _archive(out: Folder, record: Record) -> None:
+    """Keep all of the retired run but its assignments, which are as large as its input."""
+    place, layout = f"{HISTORY}/{folder_name(record['run_id'])}", Layout.of(record)
+    namesake = read_record(out.child(place))
+    if namesake and Layout.of(namesake).sequence != layout.sequence:
+        out.delete(place)
+    entries = [name for name in layout.entries if name != "assignments"]
+    for name in entries:
+        _merge(out, f"{RETIRED}/{name}", f"{place}/{name}")
+    tables = [name for name in layout.tables if name in entries or layout.format == "delta"]
+    archived = replace(layout, tables=tables, entries=entries, archived=True)
+    out.write(f"{place}/{RECORD}", to_json({**record, "outputs": asdict(archived)}))
+
+
+def _prune(history: Folder) -> None:
+    records = {name: record for name in history.names() if (record := read_record(history.child(name)))}
+    sequences = {name: layout.sequence for name in records if (layout := Layout.of(records[name])).archived}
+    for name in sorted(sequences, key=sequences.__getitem__)[:-MODELS_KEPT]:
+        history.delete(f"{name}/{RECORD}")
+        history.delete(name)
+
+
+def _merge(out: Folder, name: str, target: str) -> None:
+    """Move a file or folder, of which an earlier attempt may have moved some or all."""
+    if not out.exists(name):
+        return
+    if not out.exists(target):
+        out.move(name, target)
+        return
+    if not out.is_file(name):
+        for inner in out.child(name).names():
+            _merge(out, f"{name}/{inner}", f"{target}/{inner}")
+    out.delete(name)

@@ -1,0 +1,1 @@
+"""Sessions, distributed rows and the engines that run a sweep."""

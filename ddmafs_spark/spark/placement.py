@@ -1,0 +1,135 @@
+"""Deciding where a corpus is worked on."""
+
+import logging
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from ddmafs_spark.config.run import RunSettings
+from ddmafs_spark.core.data import Engine
+from ddmafs_spark.corpus.blocks import driver_engine
+from ddmafs_spark.corpus.rows import LocalRows, Rows
+from ddmafs_spark.corpus.texts import INPUT
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.collect import to_arrow
+from ddmafs_spark.io.folder import Folder
+from ddmafs_spark.spark.dataframe_engine import dataframe_engine
+from ddmafs_spark.spark.memory import machine_bytes
+from ddmafs_spark.spark.rows import SparkRows
+from ddmafs_spark.spark.stage import Stage, is_connect
+
+log = logging.getLogger(__name__)
+
+# Up to this many bytes of text, starting Spark's tasks costs more than they save, and `auto` stays in process.
+AUTO_DRIVER_BYTES = 20 * 10**6
+# A local master has only this machine's cores to offer, so there the driver is quicker up to this many.
+LOCAL_DRIVER_BYTES = 100 * 10**6
+# The machine's memory for each of those bytes. A fit in process takes about a quarter of it.
+MEMORY_FOR_A_BYTE = 80
+# The most text that the driver engine collects when it is asked for by name.
+MAX_DRIVER_BYTES = 500 * 10**6
+# Text in a partition of a shuffle, which a Python worker holds whole, and in a partition of a sweep, which it streams.
+SHUFFLE_BYTES, SWEEP_BYTES = 48 * 2**20, 512 * 2**20
+# Spark Connect does not tell how many cores there are.
+CONNECT_CORES = 8
+# What a row counts for beside its text.
+ROW_BYTES = 8
+
+_OPTIONAL = "tokens", "language", "time", "pin"
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The input rows where they will be worked on, and the engine that goes with them."""
+
+    engine: str
+    rows: Rows
+    open_engine: Callable[[Any], AbstractContextManager[Engine]]
+    partitions: int = 1
+
+
+@contextmanager
+def place(
+    spark: SparkSession, frames: Mapping[str, DataFrame], settings: RunSettings, folder: Folder | None
+) -> Iterator[Placement]:
+    """Join the sources' rows, and choose the engine. `folder` takes staged data, and is deleted afterwards."""
+    frame = reduce(_union, frames.values())
+    size, constants = _measure(frame, list(frames))
+    master = None if is_connect(spark) else spark.sparkContext.master
+    in_process = in_process_bytes(master, machine_bytes(), "kept" in frame.columns)
+    engine = _choose(settings.engine, size, in_process, is_connect(spark))
+    log.info("Using the %s engine for %.1f MB of text", engine, size / 1e6)
+    if engine == "driver":
+        yield Placement(engine, LocalRows(to_arrow(frame)), driver_engine)
+        return
+    if folder is None and is_connect(spark):
+        raise UserError("On Spark Connect this corpus is staged in files. Set workDir to a folder, such as a Volume.")
+    cores = CONNECT_CORES if is_connect(spark) else spark.sparkContext.defaultParallelism
+    shuffle, sweep = (settings.partitions or _waves(size, each, cores) for each in (SHUFFLE_BYTES, SWEEP_BYTES))
+    stage = Stage(spark, folder, max(shuffle, math.ceil(size / SHUFFLE_BYTES)), stages_functions=engine == "dataframe")
+    has_few_files, frame = len(frame.inputFiles()) < cores, frame.drop(*constants)
+    # A compressed file, a CSV file and a small Parquet file are each read by one task.
+    if size > AUTO_DRIVER_BYTES and has_few_files:
+        frame = frame.repartition(stage.partitions)
+    try:
+        yield Placement(engine, SparkRows(frame, stage, constants), partial(_distributed(engine), sweep), sweep)
+    finally:
+        stage.close()
+
+
+def in_process_bytes(master: str | None, memory: int, keeps_columns: bool) -> int:
+    """The most text that `auto` gives the driver. Kept columns are not measured, and may dwarf the text."""
+    is_local = master is not None and master.partition("[")[0] == "local"
+    roomy = min(LOCAL_DRIVER_BYTES, memory // MEMORY_FOR_A_BYTE) if is_local and not keeps_columns else 0
+    return max(AUTO_DRIVER_BYTES, roomy)
+
+
+def _union(left: DataFrame, right: DataFrame) -> DataFrame:
+    return left.unionByName(right, allowMissingColumns=True)
+
+
+def _measure(frame: DataFrame, sources: list[str]) -> tuple[int, dict[str, pa.Scalar]]:
+    """The bytes of text, and the columns that have one value in every row."""
+    size = F.coalesce(F.octet_length("text"), F.octet_length(F.array_join("tokens", " ")), F.lit(0)) + ROW_BYTES
+    sums = F.sum(size).alias("size"), *(F.count(name).alias(name) for name in _OPTIONAL)
+    found = {row["source"]: row for row in frame.groupBy("source").agg(*sums).collect()}
+    if empty := [name for name in sources if name not in found]:
+        raise UserError(f"The {empty[0]} input has no rows. Check its path, and --where if you gave one.")
+    unused = [name for name in _OPTIONAL if not any(row[name] for row in found.values())]
+    constants = {name: pa.scalar(None, INPUT.field(name).type) for name in unused}
+    only_source = {"source": pa.scalar(sources[0])} if len(found) == 1 else {}
+    return sum(row["size"] for row in found.values()), {**constants, **only_source}
+
+
+def _choose(asked: str, size: int, in_process: int, on_connect: bool) -> str:
+    if asked == "auto":
+        return "driver" if size <= in_process else "dataframe" if on_connect else "rdd"
+    if asked == "rdd" and on_connect:
+        raise UserError("Spark Connect has no RDDs. Use --engine dataframe, or leave the engine to auto.")
+    if asked == "driver" and size > MAX_DRIVER_BYTES:
+        raise UserError(
+            f"The driver engine takes up to {MAX_DRIVER_BYTES // 10**6} MB of text, and the input has "
+            f"{size // 10**6:,} MB. Leave --engine to auto."
+        )
+    return asked
+
+
+def _waves(size: int, each: int, cores: int) -> int:
+    """The least multiple of the cores that keeps partitions below a size."""
+    return cores * math.ceil(size / each / cores)
+
+
+def _distributed(engine: str) -> Callable[..., AbstractContextManager[Any]]:
+    if engine == "dataframe":
+        return dataframe_engine
+    # The Connect-only client has no RDD class to import.
+    from ddmafs_spark.spark.rdd_engine import rdd_engine
+
+    return rdd_engine

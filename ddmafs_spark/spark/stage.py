@@ -1,0 +1,103 @@
+"""Where a run keeps what it has computed, and how large functions reach the executors."""
+
+import functools
+import pickle
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from pyspark import StorageLevel, cloudpickle
+from pyspark.sql import DataFrame, SparkSession
+
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.folder import Folder, open_folder
+
+# A classic session broadcasts a larger function by itself, and never deletes the file that it makes for that.
+INLINE_BYTES = 900_000
+# A Spark Connect message may not pass 128 MiB.
+MESSAGE_BYTES = 100 * 2**20
+
+
+def is_connect(spark: SparkSession) -> bool:
+    """Whether the session is a Spark Connect one, which has no SparkContext and may have no cache."""
+    return type(spark).__module__.startswith("pyspark.sql.connect")
+
+
+@dataclass
+class Stage:
+    """A run's temporary storage.
+
+    Attributes:
+        folder: takes staged tables and functions. Without one, tables are cached.
+        partitions: how many partitions a shuffle makes.
+        stages_functions: whether a large function goes through the folder, and not in the query.
+    """
+
+    spark: SparkSession
+    folder: Folder | None
+    partitions: int
+    stages_functions: bool = False
+    _cached: list[DataFrame] = field(default_factory=list)
+    _shipped: list[str] = field(default_factory=list)
+
+    def keep(self, frame: DataFrame, name: str) -> DataFrame:
+        """Compute a DataFrame now, and return one that reads the stored rows."""
+        if self.folder is None:
+            self._cached.append(frame.persist(StorageLevel.DISK_ONLY))
+            frame.count()
+            return frame
+        place = self.folder.child(name)
+        frame.write.mode("overwrite").option("parquet.enable.dictionary", "false").parquet(place.uri)
+        return self.spark.read.schema(frame.schema).parquet(place.pattern)
+
+    def ship(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The function itself if it is small, or else one that loads it from the folder."""
+        if not self.stages_functions:
+            return function
+        data = cloudpickle.dumps(function)
+        if self.folder is None and len(data) > MESSAGE_BYTES and is_connect(self.spark):
+            raise UserError(
+                f"The model takes {len(data) >> 20} MiB, too much for a Spark Connect message. "
+                "Set --work-dir to a folder that the executors can read, such as a Volume."
+            )
+        if self.folder is None or len(data) <= INLINE_BYTES:
+            return function
+        name = f"functions/{uuid.uuid4().hex}"
+        self.folder.write(name, data)
+        self._shipped.append(name)
+        return functools.partial(_call_staged, self.folder.uri, name)
+
+    @contextmanager
+    def briefly(self) -> Iterator[None]:
+        """Delete, afterwards, the functions that are staged inside this block."""
+        before = len(self._shipped)
+        try:
+            yield
+        finally:
+            while self.folder is not None and len(self._shipped) > before:
+                self.folder.delete(self._shipped.pop())
+
+    def close(self) -> None:
+        """Give back all the storage."""
+        for frame in self._cached:
+            frame.unpersist()
+        if self.folder is not None:
+            self.folder.delete()
+
+
+def _call_staged(uri: str, name: str, *arguments: Any) -> Any:
+    return _load(uri, name)(*arguments)
+
+
+@functools.lru_cache(maxsize=1)
+def _load(uri: str, name: str) -> Callable[..., Any]:
+    try:
+        data = open_folder(uri, None).read(name)
+    except OSError as error:
+        raise UserError(
+            f"An executor cannot read {uri}/{name}. Set --work-dir to a folder that both this process and the "
+            "executors see, such as a Volume, and leave its files there while the query runs."
+        ) from error
+    return pickle.loads(data)

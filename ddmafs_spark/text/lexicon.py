@@ -1,0 +1,74 @@
+"""The chunks that this process has analysed, so that the careful work is done once for each."""
+
+import functools
+import itertools
+from collections import defaultdict
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ddmafs_spark.config.text import TextSettings
+from ddmafs_spark.text.analyser import Analyser
+
+# More memory saves analysing rare words again. This holds about 300,000 chunks.
+MAX_BYTES = 48_000_000
+_BYTES_PER_KEY = 120
+
+# Nearly every link and mention is distinct. Those that are a whole chunk become one of two stand-ins in Arrow,
+# and so never reach Python or fill the lexicon. The analyser would find no terms in them either.
+_STAND_INS = {
+    "http://": r"^https?://[A-Za-z0-9/._?=%#~+:-]*$",
+    "@a": r"^@[A-Za-z0-9_]+[:,.!?]?$",
+}
+
+_analyser = functools.lru_cache(maxsize=128)(Analyser)
+
+
+class Lexicon:
+    """A table with a row per analysed chunk: `terms`, `forms` and `status`. Not for two threads at once."""
+
+    def __init__(self) -> None:
+        self._clear()
+
+    def _clear(self) -> None:
+        self._rows: dict[TextSettings, dict[str, int]] = defaultdict(dict)
+        self._bytes = 0
+        self.terms = self.forms = pa.array([], pa.list_(pa.string()))
+        self.status = np.zeros(0, np.int8)
+
+    def trim(self) -> None:
+        """Start afresh if the table has outgrown its memory. Row numbers given out before are then void."""
+        if self._bytes > MAX_BYTES:
+            self._clear()
+
+    def rows(self, chunks: pa.Array, settings: TextSettings) -> np.ndarray:
+        """Return the table's row for each chunk, adding those that are new."""
+        coded = chunks.dictionary_encode()
+        distinct = _with_stand_ins(coded.dictionary).to_numpy(zero_copy_only=False)
+        known = self._rows[settings]
+        rows = np.fromiter(map(known.get, distinct, itertools.repeat(-1)), np.intp, len(distinct))
+        if len(new := distinct[rows < 0]):
+            self._add(list(dict.fromkeys(new)), settings)
+            rows[rows < 0] = [known[chunk] for chunk in new]
+        return rows.take(coded.indices.to_numpy())
+
+    def _add(self, chunks: list[str], settings: TextSettings) -> None:
+        analyser = _analyser(settings.language, settings.stop_words)
+        *words, status = zip(*map(analyser.analyse, chunks), strict=True)
+        terms, forms = (pa.array(lists, self.terms.type) for lists in words)
+        first = len(self.status)
+        self.terms, self.forms, self.status = (
+            pa.concat_arrays([self.terms, terms]),
+            pa.concat_arrays([self.forms, forms]),
+            np.append(self.status, np.array(status, np.int8)),
+        )
+        self._rows[settings].update(zip(chunks, itertools.count(first)))
+        self._bytes += terms.nbytes + forms.nbytes + sum(map(len, chunks)) + _BYTES_PER_KEY * len(chunks)
+
+
+def _with_stand_ins(chunks: pa.Array) -> pa.Array:
+    for stand_in, pattern in _STAND_INS.items():
+        if pc.any(pc.starts_with(chunks, stand_in[0])).as_py():
+            chunks = pc.if_else(pc.match_substring_regex(chunks, pattern), stand_in, chunks)
+    return chunks

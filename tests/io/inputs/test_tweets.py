@@ -1,0 +1,87 @@
+import csv
+import json
+
+import pytest
+
+from ddmafs_spark.errors import UserError
+
+WHOLE = "the whole of a long tweet"
+V1 = [
+    {"id": 1.0e18, "id_str": "1000000000000000001", "text": "short"},
+    {"id_str": "2", "text": "the who…", "extended_tweet": {"full_text": WHOLE}},
+    {
+        "id_str": "3",
+        "text": "RT @a: the…",
+        "retweeted_status": {"text": "the…", "extended_tweet": {"full_text": WHOLE}},
+    },
+    {"id_str": "4", "full_text": "RT @a: the…", "retweeted_status": {"full_text": WHOLE}},
+]
+V2 = [
+    {"id": "1000000000000000001", "text": "short", "referenced_tweets": [{"type": "quoted", "id": "8"}]},
+    {"id": "2", "text": "the who…", "note_tweet": {"text": WHOLE}},
+    {"id": "3", "text": "RT @a: the…", "referenced_tweets": [{"type": "retweeted", "id": "8"}]},
+    {"id": "4", "text": "RT @a: the…", "referenced_tweets": [{"type": "retweeted", "id": "9"}]},
+]
+INCLUDED = {"8": {"id": "8", "text": WHOLE}, "9": {"id": "9", "text": "the…", "note_tweet": {"text": WHOLE}}}
+INCLUDES = {"tweets": list(INCLUDED.values())}
+FLAT = [
+    {**tweet, "referenced_tweets": [{**one, **INCLUDED[one["id"]]} for one in tweet.get("referenced_tweets", [])]}
+    for tweet in V2
+]
+PAGES = [{"data": V2[:3], "includes": INCLUDES}, {"meta": {"result_count": 0}}, {"data": V2[3:], "includes": INCLUDES}]
+
+
+def json_lines(objects):
+    return "\n".join(map(json.dumps, objects))
+
+
+@pytest.mark.parametrize(
+    ("objects", "settings"),
+    [
+        (V1, {}),
+        ([{"statuses": V1}], {}),
+        (FLAT, {}),
+        (PAGES, {}),
+        (PAGES, {"text_col": "data.text", "id_col": "data.id"}),
+        ([{"data": tweet, "includes": INCLUDES} for tweet in V2], {}),
+    ],
+)
+def test_each_layout_gives_whole_tweets(write, pairs, objects, settings):
+    found = pairs(write("tweets.jsonl", json_lines(objects)), **settings)
+    assert found == [("1000000000000000001", "short"), ("2", WHOLE), ("3", WHOLE), ("4", WHOLE)]
+
+
+def test_a_list_of_records_is_never_taken_for_tokens(write, pairs):
+    rows = [{"id": 1, "body": "green tea"}, {"id": 2, "body": "milk"}]
+    assert pairs(write("a.json", json.dumps({"Rows": rows})), text_col="rows.body") == [
+        ("1", "green tea"),
+        ("2", "milk"),
+    ]
+    with pytest.raises(UserError, match="rows.body is inside a list"):
+        pairs(write("b.json", json.dumps({"id": 7, "rows": rows})), text_col="rows.body")
+
+
+def test_other_data_with_the_same_column_names_is_left_alone(write, pairs):
+    article = {"id": 1, "text": "summary", "full_text": "body", "data": [{"id": 2, "text": "comment"}]}
+    assert pairs(write("a.jsonl", json_lines([article]))) == [("1", "summary")]
+
+
+@pytest.mark.parametrize(("name", "rows"), [("twitter_v1_1", 25), ("twarc2_flat", 100), ("twarc2_pages", 100)])
+def test_real_tweets_come_whole(read, data_dir, name, rows):
+    path = data_dir / "raw" / f"{name}.jsonl"
+    found = read(path, time_col="created_at")
+    texts = [row.text for row in found.frame.select("text").collect()]
+    assert (len(texts), found.warnings) == (rows, [])
+    assert not [text for text in texts if text.startswith("RT @")]
+
+
+@pytest.mark.parametrize(("name", "warnings"), [("airline_multiline", 0), ("airline_excel_saved", 1)])
+def test_real_sheets_lose_nothing(read, data_dir, name, warnings):
+    path = data_dir / "raw" / f"{name}.csv"
+    with path.open(newline="", encoding="utf-8") as sheet:
+        expected = sorted((row["tweet_id"], row["text"].strip()) for row in csv.DictReader(sheet))
+    found = read(path, id_col="tweet_id", time_col="tweet_created")
+    rows = found.frame.select("id", "text", "time").collect()
+    assert sorted((row.id, row.text) for row in rows) == expected
+    assert {(row.time.year, row.time.month) for row in rows} == {(2015, 2)}
+    assert len(found.warnings) == warnings

@@ -1,0 +1,195 @@
+import json
+from datetime import datetime, timezone
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from ddmafs_spark.config.output import OutputSettings
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.output import Output, open_run
+from ddmafs_spark.io.output.swap import MODELS_KEPT
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def test_parquet_holds_the_latest_run_alone(out, publish):
+    publish(out, "one", tables=["assignments", "volume"])
+    publish(out, "two", tables=["assignments"])
+    assert sorted(path.name for path in out.iterdir()) == ["assignments", "model", "report.html", "run.json"]
+    assert list(pd.read_parquet(out / "assignments").run_id) == ["two", "two"]
+    assert json.loads((out / "run.json").read_text())["run_id"] == "two"
+
+
+@pytest.mark.core
+def test_spark_pandas_and_duckdb_read_each_table_as_it_is(spark, out, publish):
+    noon = datetime(2025, 3, 1, 12, tzinfo=timezone.utc)
+    arrow = pa.table({"n": [0, 1], "time": pa.array([noon, noon], pa.timestamp("ns", "UTC"))})
+    frame = spark.range(0, 2, numPartitions=2).selectExpr("id AS n", "TIMESTAMP '2025-03-01 12:00:00Z' AS time")
+    tables = {"arrow": arrow, "frame": frame, "no_arrow": arrow.slice(0, 0), "no_frame": frame.where("n < 0")}
+    publish(out, "one", spark, tables=tables)
+    run = open_run(str(out), spark)
+    for name in tables:
+        rows = [] if name.startswith("no_") else [(0, "one"), (1, "one")]
+        assert sorted(spark.read.parquet(str(out / name)).select("n", "run_id").collect()) == rows
+        assert sorted(pd.read_parquet(out / name)[["n", "run_id"]].itertuples(index=False)) == rows
+        assert sorted(duckdb.read_parquet(f"{out / name}/*.parquet").select("n, run_id").fetchall()) == rows
+        assert run.table(name)["time"].to_pylist() == [noon] * len(rows)
+
+
+@pytest.mark.core
+def test_awkward_paths_and_run_ids_stay_text(spark, tmp_path, publish):
+    out, run_id = tmp_path / 'it\'s "50%20" [a]* {b,c}?', "../manual__2025-03-01T00:00:00+00:00 ' ${x}"
+    publish(out, run_id, spark, tables={"clusters": spark.range(2)})
+    assert open_run(str(out), spark).frame("clusters").collect() == [(0, run_id), (1, run_id)]
+    publish(out, "next", command="update")
+    (kept,) = (out / "history").iterdir()
+    assert open_run(str(kept), None).read("model/model.json") == run_id.encode()
+    assert list(tmp_path.iterdir()) == [out]
+
+
+def test_a_retry_changes_nothing(out, publish, snapshot):
+    first = publish(out, "one")
+    before = snapshot(out)
+    assert Output(None, OutputSettings(out=str(out), run_id="one")).finished() == first
+    assert Output(None, OutputSettings(out=str(out), run_id="two")).finished() is None
+    assert publish(out, "one", tables=["other"]) == first
+    assert snapshot(out) == before
+
+
+def test_updates_in_place_keep_the_latest_models(out, publish):
+    for day in range(MODELS_KEPT + 3):
+        publish(out, f"day{day}", command="update" if day else "fit")
+    assert {path.name for path in (out / "history").iterdir()} == {f"day{day}" for day in range(2, MODELS_KEPT + 2)}
+    earlier = open_run(str(out / "history" / "day2"), None)
+    assert earlier.read("model/model.json") == b"day2"
+    assert earlier.table("clusters")["made_by"].to_pylist() == ["day2"] * 2
+    with pytest.raises(UserError, match="has no assignments"):
+        earlier.table("assignments")
+    with pytest.raises(UserError, match="earlier model"):
+        publish(out / "history" / "day2", "late")
+
+
+def test_an_earlier_update_is_not_applied_twice(out, publish):
+    for run_id in ("monday", "tuesday", "monday"):
+        publish(out, run_id, command="update")
+    assert open_run(str(out), None).record["run_id"] == "tuesday"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("notes.txt", "mine"), ("run.json", '{"run_id": 1}'), ("run.json", "[]"), ("run.json", "{")]
+)
+def test_a_folder_of_other_files_is_refused(out, publish, snapshot, name, content):
+    out.mkdir()
+    (out / name).write_text(content)
+    with pytest.raises(UserError, match="did not write"):
+        publish(out, "one")
+    assert snapshot(out) == {name: content.encode()}
+
+
+def test_an_empty_folder_is_taken_and_a_file_is_not(out, publish):
+    out.mkdir()
+    publish(out, "one")
+    with pytest.raises(UserError, match="is a file"):
+        publish(out / "report.html", "two")
+    with pytest.raises(UserError, match="cannot be written"):
+        publish(out / "report.html" / "below", "two")
+
+
+def test_what_a_user_adds_to_an_output_is_never_replaced(out, publish):
+    publish(out, "one")
+    (out / "themes").mkdir()
+    (out / "themes" / "mine.txt").write_text("mine")
+    publish(out, "two")
+    with pytest.raises(UserError, match="holds a themes"):
+        publish(out, "three", tables=["assignments", "themes"])
+    assert (out / "themes" / "mine.txt").read_text() == "mine"
+    assert open_run(str(out), None).record["run_id"] == "two"
+
+
+def test_assign_does_not_replace_a_model(out, publish, snapshot):
+    publish(out, "one")
+    before = snapshot(out)
+    with pytest.raises(UserError, match="holds a model"):
+        Output(None, OutputSettings(out=str(out)), has_model=False)
+    with pytest.raises(UserError, match="holds a model"):
+        publish(out, "two", command="assign")
+    assert snapshot(out) == before
+
+
+def stop_with(error, out):
+    with pytest.raises(type(error)), Output(None, OutputSettings(out=str(out))) as output:  # noqa: PT012
+        output.work_folder().write("checkpoint", b"half way")
+        raise error
+
+
+def test_a_user_error_leaves_no_trace(out, publish, snapshot):
+    stop_with(UserError("no"), out)
+    assert not out.exists()
+    publish(out, "one")
+    before = snapshot(out)
+    stop_with(UserError("no"), out)
+    assert snapshot(out) == before
+
+
+def test_checkpoints_outlive_a_failure_a_refusal_and_a_publish(out, publish):
+    stop_with(RuntimeError("lost an executor"), out)
+    stop_with(UserError("other settings"), out)
+    publish(out, "one")
+    assert Output(None, OutputSettings(out=str(out))).work_folder().read("checkpoint") == b"half way"
+
+
+def test_a_failing_table_leaves_the_last_run_as_it_was(spark, out, publish, snapshot):
+    publish(out, "one")
+    before = snapshot(out)
+    with pytest.raises(Exception, match="broken row"):
+        publish(
+            out, "two", spark, tables={"assignments": spark.range(2).selectExpr("int(raise_error('broken row')) x")}
+        )
+    assert snapshot(out) == before
+
+
+def test_a_reader_never_mixes_two_runs(out, publish):
+    publish(out, "one")
+    run = open_run(str(out), None)
+    publish(out, "two")
+    with pytest.raises(UserError, match="replaced"):
+        run.read("model/words")
+
+
+def test_a_second_writer_cannot_spoil_the_output(out, publish):
+    class Interrupted(dict):
+        def items(self):
+            publish(out, "other")
+            return super().items()
+
+    with pytest.raises(UserError, match="one at a time"):
+        Output(None, OutputSettings(out=str(out))).publish({}, Interrupted({"model/words": b"late"}), {})
+    assert open_run(str(out), None).read("model/words") == b"other"
+
+
+def test_the_report_can_be_replaced_alone(out, publish, snapshot):
+    publish(out, "one")
+    before = snapshot(out)
+    open_run(str(out), None).replace("report.html", b"new")
+    assert snapshot(out) == {**before, "report.html": b"new"}
+
+
+def test_opening_what_is_no_run_says_so(out):
+    with pytest.raises(UserError, match="does not exist"):
+        open_run(str(out), None)
+    out.mkdir()
+    with pytest.raises(UserError, match="no finished run"):
+        open_run(str(out), None)
+
+
+@pytest.mark.parametrize(
+    "bad", [{"run_id": " "}, {"run_id": "a\nb"}, {"run_id": "é" * 40}, {"out_tables": "a.b.c"}, {"out_tables": "a; b"}]
+)
+def test_bad_settings_are_named(bad):
+    with pytest.raises(UserError, match="--run-id|--out-tables"):
+        OutputSettings(out="out", **bad)

@@ -1,0 +1,104 @@
+"""Delta and catalog tables. Each write takes seconds, so a test follows one OUTPUT through several runs."""
+
+from contextlib import contextmanager
+
+import pyarrow as pa
+import pytest
+
+from ddmafs_spark.config.output import OutputSettings
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.output import Output, open_run
+from ddmafs_spark.io.output.tables import Catalog
+
+pytestmark = pytest.mark.core
+
+ODD_ID = "manual__2025-03-01T00:00:00+00:00 ' \\ ${x}"
+
+
+@contextmanager
+def killed_at_commit():
+    """Stop a run when its tables are written and run.json is not, and let nothing tidy up."""
+
+    def kill(*_):
+        patch.setattr(Output, "_recover", lambda self: None)
+        raise KeyboardInterrupt
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr("ddmafs_spark.io.output.publish.swap", kill)
+        yield
+
+
+def run_ids(frame):
+    return sorted(row.run_id for row in frame.collect())
+
+
+def rows(**columns):
+    return {"assignments": pa.table(columns)}
+
+
+def test_delta_folders_keep_each_whole_run_once(spark, tmp_path, publish):
+    out, delta = tmp_path / "it's 5%20 [a]*", {"spark": spark, "format": "delta"}
+    publish(out, "parquet", tables=["clusters"])
+    first = publish(out, ODD_ID, tables=rows(id=["a"]), **delta)
+    with killed_at_commit():
+        publish(out, "killed", tables=rows(id=["b"]), **delta)
+    assert open_run(str(out), spark).table("assignments").to_pylist() == [{"id": "a", "run_id": ODD_ID}]
+
+    publish(out, "next", tables=rows(id=["c"], added=[1]), **delta)
+    assert publish(out, ODD_ID, tables=rows(id=["again"]), **delta) == first
+    for table in ("assignments", "runs"):
+        assert run_ids(spark.read.format("delta").load(str(out / table))) == [ODD_ID, "next"]
+    assert not (out / "clusters").exists()
+    (earlier,) = (out / "history").iterdir()
+    assert run_ids(open_run(str(earlier), spark).frame("assignments")) == [ODD_ID]
+    with pytest.raises(UserError, match="holds Delta tables"):
+        publish(out, "parquet again")
+
+
+def test_delta_tables_in_a_catalog_are_shared_by_outputs(spark, tmp_path, publish):
+    delta = {"spark": spark, "format": "delta", "out_tables": "spark_catalog.delta_out"}
+    monday, tuesday = tmp_path / "monday", tmp_path / "tuesday"
+    publish(monday, ODD_ID, tables=rows(id=["a"], **{"user name": ["b"]}), **delta)
+    with pytest.raises(UserError, match="Spark refuses"):
+        publish(tuesday, "other type", tables=rows(id=[[1]]), **delta)
+    assert not tuesday.exists()
+    publish(tuesday, "next", tables=rows(id=["c"], added=[1]), **delta)
+    with pytest.raises(UserError, match="another --run-id"):
+        publish(tuesday, ODD_ID, **delta)
+
+    assert run_ids(spark.table("delta_out.assignments")) == [ODD_ID, "next"]
+    assert open_run(str(monday), spark).table("assignments")["user name"].to_pylist() == ["b"]
+    assert sorted(path.name for path in monday.iterdir()) == ["model", "report.html", "run.json"]
+    with pytest.raises(UserError, match="is delta"):
+        publish(tmp_path / "parquet", "one", spark, out_tables="delta_out")
+
+
+def test_parquet_tables_in_a_catalog_hold_the_latest_run_alone(spark, tmp_path, publish, monkeypatch):
+    def held():
+        return {row.tableName: run_ids(spark.table(f"plain.{row.tableName}")) for row in spark.sql(listing).collect()}
+
+    def rename_all_but_themes(catalog, table, target):
+        if target == "themes":
+            raise OSError("the metastore is down")
+        rename(catalog, table, target)
+
+    listing, rename = "SHOW TABLES IN plain", Catalog.rename
+    settings = {"spark": spark, "out_tables": "spark_catalog.plain"}
+    publish(tmp_path, "one", tables=["assignments", "volume"], **settings)
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="is down"):  # noqa: PT012
+        patch.setattr(Catalog, "rename", rename_all_but_themes)
+        publish(tmp_path, "two", tables=["assignments", "themes"], **settings)
+    assert held() == {"assignments": ["one"] * 2, "volume": ["one"] * 2}
+
+    publish(tmp_path, "three", tables=rows(other=[1]), **settings)
+    assert held() == {"assignments": ["three"]}
+    assert open_run(str(tmp_path), spark).table("assignments").to_pylist() == [{"other": 1, "run_id": "three"}]
+
+
+def test_a_table_of_somebody_else_is_refused(spark, tmp_path):
+    spark.sql("CREATE SCHEMA theirs")
+    spark.sql("CREATE TABLE theirs.clusters (name STRING) USING parquet")
+    with pytest.raises(UserError, match="theirs.clusters was not written by ddmafs"):
+        Output(spark, OutputSettings(out=str(tmp_path), out_tables="theirs"))
+    with pytest.raises(UserError, match="no_catalog"):
+        Output(spark, OutputSettings(out=str(tmp_path), out_tables="no_catalog.theirs"))
