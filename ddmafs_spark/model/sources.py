@@ -1,0 +1,30 @@
+"""Which of a model's sources a batch's texts belong to."""
+
+from collections.abc import Sequence
+
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.model.labelling import source_index
+from ddmafs_spark.model.topics import SourceKind, TopicModel
+
+
+def known_as(model: TopicModel, kinds: Sequence[SourceKind], may_add: bool) -> list[SourceKind]:
+    """The model's own source for each of a batch's. With `may_add`, one that it lacks is a new source."""
+    found = [_to_update(model, kind) if may_add else model.sources[source_index(model, kind)] for kind in kinds]
+    if twice := [kind.name for kind in found if found.count(kind) > 1]:
+        raise UserError(f"Two of the inputs stand for the model's source {twice[0]!r}. Give it once.")
+    return found
+
+
+def _to_update(model: TopicModel, kind: SourceKind) -> SourceKind:
+    word = "long" if kind.is_long else "short"
+    alike = [source for source in model.sources if source.is_long == kind.is_long]
+    if SourceKind(kind.name, not kind.is_long) in model.sources:
+        raise UserError(f"The model's source {kind.name!r} is not {word}. Change its kind, or give it another name.")
+    if kind in alike or kind.name != word or not alike:
+        return kind
+    if len(alike) > 1:
+        raise UserError(
+            f"--{word} could be any of the model's sources {', '.join(source.name for source in alike)}. "
+            "Name it in a --config file, as [sources.NAME]."
+        )
+    return alike[0]

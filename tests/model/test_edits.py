@@ -1,0 +1,79 @@
+import datetime
+
+import pytest
+
+from ddmafs_spark.corpus.rows import LocalRows
+from ddmafs_spark.corpus.texts import input_table
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.model import edits
+from ddmafs_spark.model.changes import Change, edited
+from ddmafs_spark.model.labelling import Labeller
+from ddmafs_spark.summary.regroup import regrouped
+from ddmafs_spark.summary.tables import summarise
+from ddmafs_spark.workflows.in_process import fit_texts
+from ddmafs_spark.workflows.plain import PlainModel
+from tests.model.themes import ids, texts, updated
+
+THEMES = [1, 2, 3, 4]
+
+
+@pytest.mark.core
+def test_rename_merge_and_mute(model):
+    a, b, c, d = ids(model, THEMES)
+    after = edits.mute(edits.merge(edits.rename(model, b, " second "), [a, "second"]), c)
+    assert ids(after, THEMES) == [a, a, None, d]
+    assert PlainModel(after).labels[a] == "second"
+    assert PlainModel(after).assign(texts([3], 1))[0].status == "muted"
+    assert set(edited(model, after)) == {Change("merge", b, a), Change("rename", a), Change("mute", c)}
+    assert ids(edits.mute(after, c, False), [3]) == [c]
+    assert PlainModel(edits.rename(edits.rename(model, a, "x"), "x", "")).labels == PlainModel(model).labels
+
+
+def test_the_id_of_a_merged_cluster_is_not_given_again(model):
+    assert updated(edits.merge(model, [0, 3]), texts([5]))[1] == [Change("birth", 4)]
+
+
+def test_themes_join_the_clusters_that_are_alike_and_leave_muted_ones_out():
+    def pair(own, shared):
+        return [f"{a} {b}" for a, b in zip(texts([own], length=5), texts([shared], seed=own, length=3), strict=True)]
+
+    corpus = [*pair(1, 7), *pair(2, 7), *pair(3, 8), *pair(4, 8)]
+    model = fit_texts({"short": corpus}, n_clusters=4)[0].model
+    a, b, c, d = ids(model, THEMES)
+    first, second, third, fourth = ids(edits.coarsen(edits.rename(model, b, "named"), 2), THEMES)
+    assert first == second == b
+    assert third == fourth in (c, d)
+    assert ids(edits.coarsen(edits.mute(model, a), 2), THEMES) == [None, b, third, third]
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda model: edits.mute(model, 9), "no cluster 9"),
+        (lambda model: edits.merge(model, [1, "1"]), "two or more"),
+        (lambda model: edits.rename(edits.rename(model, 0, "x"), 1, "x"), "Cluster 0 is named 'x' already"),
+        (lambda model: edits.coarsen(model, 5), "has 4 clusters"),
+        (lambda model: edits.coarsen(model, 0), "into 0 themes"),
+    ],
+)
+def test_mistakes(model, edit, message):
+    with pytest.raises(UserError, match=message):
+        edit(model)
+
+
+def test_regrouped_tables_count_what_labelling_again_would(model):
+    corpus = texts(THEMES, length=12)
+    days = [datetime.datetime(2025, 3, 1 + row % 20) for row in range(len(corpus))]
+
+    def tables(model):
+        return summarise(
+            Labeller.of(model, model.sources).label_raw(LocalRows(input_table("short", corpus, time=days))), model
+        )
+
+    after = edits.rename(edits.mute(edits.merge(model, [2, 0]), 1), 3, "named")
+    found, expected = regrouped(tables(model), model, after), tables(after)
+    for name in "themes", "statuses", "volume":
+        assert found[name].to_pylist() == expected[name].to_pylist()
+    from_texts = ["top_phrases", "typical_texts", "coherence"]
+    assert found["clusters"].drop_columns(from_texts) == expected["clusters"].drop_columns(from_texts)
+    assert [len(some) for some in found["clusters"]["typical_texts"].to_pylist()] == [0, 5, 5]

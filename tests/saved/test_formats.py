@@ -1,0 +1,74 @@
+"""What earlier releases saved must go on opening. A new format adds a folder here, and none is ever made again.
+
+The model's texts are the model-written ones of examples/, and the checkpoints' are made up.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from sklearn.metrics import normalized_mutual_info_score
+
+from ddmafs_spark.config.fit import FitSettings
+from ddmafs_spark.corpus.rows import LocalRows
+from ddmafs_spark.corpus.terms import tokenise
+from ddmafs_spark.corpus.texts import input_table
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.folder import open_folder
+from ddmafs_spark.model.store import from_files
+from ddmafs_spark.model.topics import SourceKind
+from ddmafs_spark.text.tokeniser import Tokeniser
+from ddmafs_spark.workflows.checkpoints import Checkpoints
+from ddmafs_spark.workflows.plain import PlainModel, load_model
+from ddmafs_spark.workflows.progress import Progress
+from ddmafs_spark.workflows.training import Means, train
+from tests.model.themes import texts, updated
+
+pytestmark = pytest.mark.core
+
+HERE = Path(__file__).parent
+MODEL, CHECKPOINTS = HERE / "model-1", HERE / "checkpoint-1"
+
+
+def test_the_model_gives_the_labels_that_it_gave():
+    model, expected = load_model(MODEL), json.loads((MODEL / "expected.json").read_text("utf-8"))
+    assert {row["status"] for row in expected} >= {"ok", "muted", "outlier", "no_known_words"}
+    for row in expected:
+        (found,) = model.assign([row["text"]], source=row["source"])
+        assert (found.cluster, found.status) == (row["cluster"], row["status"])
+        assert (found.probability, found.score) == pytest.approx((row["probability"], row["score"]), abs=1e-4)
+
+
+def test_the_model_can_be_updated():
+    before = from_files(lambda name: (MODEL / name).read_bytes())
+    after, changes = updated(before, texts([1]))
+    assert [change[:2] for change in changes] == [("birth", before.memory.next_id)]
+    assert set(before.clusters) < set(after.clusters)
+    assert "Named by a user" in PlainModel(after).labels.values()
+
+
+@pytest.mark.parametrize("name", ["model.json", "words.parquet", "components.parquet", "waiting.parquet"])
+@pytest.mark.parametrize("damage", ["deleted", "emptied", "changed"])
+def test_a_damaged_model_gets_a_clear_message(tmp_path, name, damage):
+    file = shutil.copytree(MODEL, tmp_path / "out") / "model" / name
+    data = file.read_bytes()
+    file.unlink()
+    if damage != "deleted":
+        file.write_bytes(b"" if damage == "emptied" else data[:60] + data[60:].replace(b"0", b"1", 1))
+    with pytest.raises(UserError, match=f"missing or damaged|has no model/{name}"):
+        load_model(tmp_path / "out")
+
+
+@pytest.mark.parametrize("method", ["adaptive", "paper"])
+def test_the_checkpoint_is_resumed(tmp_path, method):
+    corpus, folder = json.loads((CHECKPOINTS / "corpus.json").read_text()), tmp_path / "work"
+    shutil.copytree(CHECKPOINTS / method, folder)
+    settings = FitSettings.pick(json.loads((folder / "inputs.json").read_text())["settings"])
+    checkpoints = Checkpoints(open_folder(str(folder), None), settings.flat(), 60)
+    assert checkpoints.pinned_versions() == {"short": 7}
+    rows = tokenise(LocalRows(input_table("short", corpus["texts"])), Tokeniser(settings.text))
+    trained = train(rows, [SourceKind("short", False)], settings, Means(Progress(), checkpoints=checkpoints))
+    assert checkpoints.resumed_at == len(trained.trace) - 3
+    clusters = [one.cluster for one in PlainModel(trained.model).assign(corpus["texts"])]
+    assert normalized_mutual_info_score(corpus["topics"], clusters) > 0.7
