@@ -1,0 +1,53 @@
+"""A verdict on whether the sampler had settled, from its trace."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ddmafs_spark.report.wording import counted
+
+# Fewer sampling sweeps than this cannot be split into halves that mean anything.
+_LEAST_SWEEPS = 4
+# A drift counts when it is both this share of the log likelihood, and this many times the noise between sweeps.
+# Lower values catch slower drifts, and raise alarms over changes that move almost no text.
+_DRIFT_SHARE, _DRIFT_DEVIATIONS = 0.002, 3
+# The number of large clusters may wander by one, or by this share.
+_WANDER_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`state` is settled, moving or unknown."""
+
+    state: str
+    text: str
+
+
+def verdict(trace: Sequence[Mapping[str, Any]]) -> Verdict | None:
+    """Compare the two halves of the sampling phase. A run with no trace gets no verdict."""
+    if not trace:
+        return None
+    sampled = [row for row in trace if row["phase"] == "sample"]
+    sweeps = counted(len(sampled), "sampling sweep")
+    if len(sampled) < _LEAST_SWEEPS:
+        return Verdict("unknown", f"With {sweeps}, it is too early to tell whether the fit had settled.")
+    cure = "Fit again with a higher --iterations."
+    if drift := _drift(np.array([row["log_likelihood"] for row in sampled])):
+        way = "rising" if drift > 0 else "falling"
+        return Verdict(
+            "moving", f"The fit had not settled: its log likelihood was still {way} over the {sweeps}. {cure}"
+        )
+    early, late = (np.median(half) for half in np.array_split([row["k_short_large"] for row in sampled], 2))
+    if abs(late - early) > max(1, _WANDER_SHARE * early):
+        change = f"its large clusters went from {early:.0f} to {late:.0f}"
+        return Verdict("moving", f"The fit had not settled: {change} over the {sweeps}. {cure}")
+    return Verdict("settled", f"The fit settled: its log likelihood and its clusters held steady over the {sweeps}.")
+
+
+def _drift(values: np.ndarray) -> float:
+    """How far the second half lies from the first, or 0 if that is too little to matter or to tell from noise."""
+    early, late = np.array_split(values, 2)
+    drift, noise = late.mean() - early.mean(), np.diff(values).std() / np.sqrt(2)
+    return float(drift) if abs(drift) > max(_DRIFT_SHARE * abs(late.mean()), _DRIFT_DEVIATIONS * noise) else 0.0

@@ -1,0 +1,1 @@
+"""Labelled rows to the tables that describe the clusters."""

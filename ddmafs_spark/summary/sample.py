@@ -1,0 +1,45 @@
+"""The texts that the executors picked, as arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from ddmafs_spark.corpus.terms import split
+from ddmafs_spark.corpus.vocabulary import Vocabulary, count_matrix, once_each
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Distinct texts of one length, short or long.
+
+    Attributes:
+        table: source, rank, id, text, terms, rows.
+        cluster: (D,) each text's cluster index.
+        weight: (D,) how many of the corpus's distinct texts each one stands for.
+        words: every text's word indices in the order written, or `UNKNOWN`.
+        starts: (D + 1,) where each text starts in `words`.
+        has_word: (D, V) ones.
+    """
+
+    table: pa.Table
+    cluster: np.ndarray
+    weight: np.ndarray
+    words: np.ndarray
+    starts: np.ndarray
+    has_word: sp.csr_matrix
+
+    @classmethod
+    def of(cls, table: pa.Table, cluster: np.ndarray, weight: np.ndarray, vocabulary: Vocabulary) -> "Sample":
+        """Look the texts' terms up in the vocabulary."""
+        starts, coded = split(table["terms"])
+        words = vocabulary.find(coded.dictionary)[coded.indices.to_numpy()].astype(np.int64)
+        return cls(table, cluster, weight, words, starts, once_each(count_matrix(starts, words, len(vocabulary))))
+
+    def members(self, n_clusters: int) -> list[np.ndarray]:
+        """The positions of each cluster's texts."""
+        order = np.argsort(self.cluster, kind="stable")
+        return np.split(order, np.searchsorted(self.cluster[order], np.arange(1, n_clusters)))

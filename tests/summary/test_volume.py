@@ -1,0 +1,60 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from ddmafs_spark.summary.periods import coarsened
+from ddmafs_spark.summary.volume import volume_table
+
+DAY = 24 * 60
+WEDNESDAY = np.datetime64("2024-03-06T00:00").astype(np.int64)
+
+
+def volume(counts, step=DAY, minutes=None):
+    cluster, at = np.nonzero(counts)
+    unit, periods = coarsened(WEDNESDAY + at * step if minutes is None else minutes, 0)
+    counted = {"cluster": cluster, "unit": [unit] * len(at), "period": periods, "rows": counts[cluster, at]}
+    return volume_table(pa.table(counted))
+
+
+def spikes(counts):
+    table = volume(counts)
+    table = table.filter(table["spike"])
+    days = (table["period"].to_numpy().astype("datetime64[m]").astype(np.int64) - WEDNESDAY) // DAY
+    return list(zip(table["cluster"].to_pylist(), days.tolist(), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("step", "unit"),
+    [(1, "minute"), (30, "hour"), (DAY, "day"), (5 * DAY, "week"), (30 * DAY, "month"), (400 * DAY, "year")],
+)
+def test_the_unit_follows_the_span_and_loses_no_row(step, unit):
+    table = volume(np.ones((1, 100), np.int64), step)
+    assert set(table["unit"].to_pylist()) == {unit}
+    assert sum(table["n_short"].to_pylist()) == 100
+
+
+def test_weeks_start_on_monday():
+    assert {start.weekday() for start in volume(np.ones((1, 300), np.int64))["period"].to_pylist()} == {0}
+
+
+def test_a_stray_date_is_kept_and_does_not_coarsen_the_rest():
+    table = volume(np.array([[1] + [100] * 30]), minutes=np.array([-DAY, *(WEDNESDAY + np.arange(30) * DAY)]))
+    assert table["unit"][0].as_py() == "day"
+    assert table["period"][0].as_py().isoformat() == "1969-12-31T00:00:00+00:00"
+
+
+@pytest.mark.parametrize("n_clusters", [1, 50])
+def test_only_the_planted_spike_is_marked(n_clusters):
+    counts = np.random.default_rng(0).poisson(5, (n_clusters, 100))
+    counts[0, 40] = 40
+    assert spikes(counts) == [(0, 40)]
+
+
+def test_a_weekly_rhythm_is_no_spike():
+    assert spikes(np.random.default_rng(0).poisson(np.tile([200, 20, 20, 20, 20, 20, 20], (10, 12)))) == []
+
+
+def test_a_lasting_rise_is_no_spike():
+    counts = np.random.default_rng(0).poisson(10, (10, 100))
+    counts[3, 80:] += 200
+    assert spikes(counts) == []
