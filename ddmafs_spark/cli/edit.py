@@ -1,0 +1,40 @@
+"""`ddmafs edit`."""
+
+import argparse
+
+from ddmafs_spark.cli.flags import add_settings
+from ddmafs_spark.cli.summary import print_summary
+from ddmafs_spark.config.job import Job
+from ddmafs_spark.config.output import OutputSettings
+
+NAME, HELP = "edit", "rename, merge and mute a saved model's clusters, or cut it into themes"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="MODEL", help="the --out of an earlier fit, update or edit")
+    edits = parser.add_argument_group("edits, in the order in which they are done", "A cluster is its id or its name.")
+    edits.add_argument("--merge", action="append", type=_list, metavar="A,B,...", help="join clusters into the first")
+    edits.add_argument("--unmute", action="extend", type=_list, metavar="A,...", help="assign their texts again")
+    edits.add_argument("--mute", action="extend", type=_list, metavar="A,...", help="leave their texts unassigned")
+    edits.add_argument("--themes", type=int, metavar="N", help="join clusters by the merge tree until N are left")
+    edits.add_argument("--rename", action="append", type=_pair, metavar="A=NAME", help="an empty name removes it")
+    add_settings(parser, "output", OutputSettings)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ddmafs_spark.workflows.edit import Edits, edit
+
+    values = vars(arguments)
+    asked = Edits(**{name: values[name] for name in Edits.__dataclass_fields__ if name in values})
+    print_summary(edit(Job((), values), asked))
+
+
+def _list(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",")]
+
+
+def _pair(text: str) -> tuple[str, str]:
+    cluster, sign, name = text.partition("=")
+    if not sign:
+        raise argparse.ArgumentTypeError(f"write a cluster, = and its name, as in 3=Sport, not {text!r}")
+    return cluster.strip(), name

@@ -1,0 +1,28 @@
+"""`ddmafs fit`."""
+
+import argparse
+
+from ddmafs_spark.cli.flags import add_settings, add_sources, job_of
+from ddmafs_spark.cli.summary import print_summary
+from ddmafs_spark.config.fit import CorpusSettings, LabelSettings
+from ddmafs_spark.config.model import ModelSettings
+from ddmafs_spark.config.output import OutputSettings
+from ddmafs_spark.config.run import RunSettings
+from ddmafs_spark.config.text import TextSettings
+
+NAME, HELP = "fit", "find the clusters in some texts, and save the model"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="MODEL", help="an earlier model, whose ids and names matching topics keep")
+    add_sources(parser)
+    add_settings(parser, "output", OutputSettings)
+    add_settings(parser, "words", TextSettings, CorpusSettings)
+    add_settings(parser, "clusters", ModelSettings, LabelSettings)
+    add_settings(parser, "running", RunSettings)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ddmafs_spark.workflows.fit import fit
+
+    print_summary(fit(job_of(arguments)))

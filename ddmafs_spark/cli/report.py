@@ -1,0 +1,15 @@
+"""`ddmafs report`."""
+
+import argparse
+
+NAME, HELP = "report", "write report.html again from a run's tables"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("output", metavar="OUTPUT", help="the --out of an earlier run")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ddmafs_spark.workflows.report import rebuild_report
+
+    print(f"Wrote {rebuild_report(arguments.output)}")

@@ -1,0 +1,104 @@
+"""From the DataFrames that `fit` is given to sources, each with its rows and its columns."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
+
+from ddmafs_spark.config.source import Source
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.inputs.columns import find, require
+from ddmafs_spark.io.inputs.ids import as_text
+from ddmafs_spark.ml.settings import COLUMN_SETTINGS, SourceSettings
+
+Frames = DataFrame | Mapping[str, DataFrame]
+
+# Each source has word counts of its own in every task. A column with more values than this is the wrong column.
+MOST_SOURCES = 32
+_OPTIONAL_COLUMNS = "id_col", "time_col", "language_col", "pin_col"
+
+
+@dataclass(frozen=True)
+class Given:
+    """The arguments of `fit`, which pyspark.ml hands on as if they were one DataFrame."""
+
+    short: Frames
+    long: Frames | None = None
+
+
+@dataclass(frozen=True)
+class Part:
+    """A source and its rows, as the caller has them."""
+
+    source: Source
+    frame: DataFrame
+
+
+def parts_of(given: Given, values: Mapping[str, Any]) -> list[Part]:
+    """Name the sources, and say which columns each one uses."""
+    settings = SourceSettings.pick(values)
+    template = Source.pick({name: values[name] for name in COLUMN_SETTINGS})
+    parts = list(_named(given.short, template))
+    if settings.source_col:
+        if isinstance(given.short, Mapping):
+            raise UserError("sourceCol splits one DataFrame into sources, and fit was given a dict. Use one of them.")
+        parts = _split(parts[0], settings.source_col, settings.long_sources)
+    if given.long is not None:
+        text_col = settings.long_text_col or template.text_col
+        parts += _named(given.long, replace(template, name="long", is_long=True, text_col=text_col))
+    _check(parts, template)
+    return [Part(with_own_columns(part.source, part.frame.schema), part.frame) for part in parts]
+
+
+def with_own_columns(source: Source, schema: StructType) -> Source:
+    """Drop the optional columns that these rows lack, as articles lack the times of posts, and new texts lack pins."""
+    lacking = (name for name in _OPTIONAL_COLUMNS if not find(schema, getattr(source, name) or ""))
+    return replace(source, **dict.fromkeys(lacking))  # type: ignore[arg-type]
+
+
+def source_names(schema: StructType, source_col: str) -> Column:
+    """Each row's source. A row that names none is a short text."""
+    return F.coalesce(as_text(require(schema, source_col, "source_col", "The DataFrame"), "source_col"), F.lit("short"))
+
+
+def check_frame(frame: Any) -> None:
+    """Refuse what is no Spark DataFrame. Spark 3.5's Connect DataFrame has no base class in common with the other."""
+    if not hasattr(type(frame), "sparkSession"):
+        kind = f"{type(frame).__module__}.{type(frame).__name__}".removeprefix("builtins.")
+        raise UserError(f"Expected a Spark DataFrame, but got a {kind}. Make one with spark.createDataFrame.")
+
+
+def _named(frames: Frames, template: Source) -> Iterator[Part]:
+    for name, frame in (frames if isinstance(frames, Mapping) else {template.name: frames}).items():
+        if not (isinstance(name, str) and name):
+            raise UserError(f"A source's name must be text, but is {name!r}.")
+        check_frame(frame)
+        if frame.isStreaming:
+            raise UserError("fit reads its rows many times, so it cannot take a stream. Fit a table, then transform.")
+        yield Part(replace(template, name=name), frame)
+
+
+def _split(whole: Part, source_col: str, long_sources: tuple[str, ...]) -> list[Part]:
+    column = source_names(whole.frame.schema, source_col)
+    names = sorted(row[0] for row in whole.frame.select(column).distinct().limit(MOST_SOURCES + 1).collect())
+    if len(names) > MOST_SOURCES:
+        raise UserError(f"sourceCol {source_col!r} has over {MOST_SOURCES} values. Pick a column that names sources.")
+    if long_sources != SourceSettings().long_sources and (absent := sorted(set(long_sources) - set(names))):
+        raise UserError(f"longSources has {absent[0]!r}, but the values of {source_col!r} are: {', '.join(names)}.")
+    sources = (replace(whole.source, name=name, is_long=name in long_sources) for name in names)
+    return [Part(source, whole.frame.where(column == source.name)) for source in sources]
+
+
+def _check(parts: list[Part], template: Source) -> None:
+    if all(part.source.is_long for part in parts):
+        raise UserError("fit was given no short texts. Give them first, as in fit(posts, long=articles).")
+    names = [part.source.name for part in parts]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise UserError(f"Two sources are named {twice[0]!r}. Rename one, as in long={{'news': articles}}.")
+    for setting in _OPTIONAL_COLUMNS:
+        name = getattr(template, setting)
+        if name and not any(find(part.frame.schema, name) for part in parts):
+            require(parts[0].frame.schema, name, setting, f"The {names[0]} input")

@@ -1,0 +1,97 @@
+"""A model as a Spark UDF."""
+
+import atexit
+import uuid
+import weakref
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from ddmafs_spark.corpus.hashing import flat
+from ddmafs_spark.corpus.rows import pieces
+from ddmafs_spark.io.folder import open_folder
+from ddmafs_spark.model.labelling import LABELS, Labeller
+from ddmafs_spark.model.topics import SourceKind, TopicModel
+from ddmafs_spark.spark.stage import Stage, is_connect
+
+_GIVEN = pa.schema(
+    [
+        ("id", pa.string()),
+        ("source", pa.string()),
+        ("text", pa.binary()),
+        ("tokens", pa.list_(pa.string())),
+        ("language", pa.string()),
+        ("pin", pa.string()),
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A model, as the copies of a `DDMAfsModel` share it."""
+
+    topics: TopicModel
+
+    @property
+    def sources(self) -> dict[str, SourceKind]:
+        """The sources that rows may name. `short` and `long` also stand for the first source of that kind."""
+        kinds = {SourceKind("long" if one.is_long else "short", one.is_long) for one in self.topics.sources}
+        return {one.name: one for one in (*kinds, *self.topics.sources)}
+
+
+# Spark keeps a file for each large UDF until the application ends, so a model that labels batch after batch must give
+# it the same one. They are kept out here so that a model can be pickled, as foreachBatch does on Spark Connect.
+_MADE: "weakref.WeakKeyDictionary[Fitted, dict[tuple[Any, ...], Any]]" = weakref.WeakKeyDictionary()
+
+
+def labelling_udf(
+    fitted: Fitted, frame: DataFrame, min_score: float | None, work_dir: str | None
+) -> Callable[[Column], Column]:
+    """A UDF from a struct of the `_GIVEN` columns to one of `LABELS`, for use on `frame`."""
+    spark = frame.sparkSession
+    key = (min_score, work_dir, frame.isStreaming) if is_connect(spark) else (min_score, spark.sparkContext)
+    made = _MADE.setdefault(fitted, {})
+    if key not in made:
+        labeller = replace(Labeller.of(fitted.topics, list(fitted.sources.values())), min_score=min_score)
+        made[key] = _udf(_shipped(partial(_labels, labeller), frame, work_dir))
+    return made[key]
+
+
+def _shipped(function: Callable[..., Any], frame: DataFrame, work_dir: str | None) -> Callable[..., Any]:
+    spark = frame.sparkSession
+    if not is_connect(spark):
+        return function
+    folder = open_folder(work_dir, spark).child(f"ddmafs-model-{uuid.uuid4().hex}") if work_dir else None
+    # The query is lazy, so its model must stay for as long as this process can run it. A stream runs on after that.
+    if folder and not frame.isStreaming:
+        atexit.register(folder.delete)
+    return Stage(spark, folder, partitions=1, stages_functions=True).ship(function)
+
+
+def _udf(labels: Callable[[pa.Table], pa.Table]) -> Any:
+    def ddmafs(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        arrays = ([pa.array(batch[one.name], one.type) for one in _GIVEN] for batch in batches)
+        tables = (pa.table(columns, schema=_GIVEN) for columns in arrays)
+        for piece in pieces(batch for table in tables for batch in table.to_batches()):
+            yield labels(piece).to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get, use_threads=False)
+
+    return F.pandas_udf(ddmafs, from_arrow_schema(LABELS))  # type: ignore[call-overload]
+
+
+def _labels(labeller: Labeller, piece: pa.Table) -> pa.Table:
+    text = flat(piece["text"]).view(pa.string())
+    rows = piece.drop(["text"]).append_column("text", text)
+    labels = labeller.raw_labels_of(rows).select(LABELS.names)
+    # One stray row must not end a stream.
+    is_known = pc.is_in(piece["source"], pa.array(list(labeller.sources)))
+    otherwise = None, None, None, "unknown_source"
+    columns = (pc.if_else(is_known, one, other) for one, other in zip(labels.columns, otherwise, strict=True))
+    return pa.table(list(columns), schema=LABELS)

@@ -1,0 +1,1 @@
+"""The commands, each a short list of steps."""

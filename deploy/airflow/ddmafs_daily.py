@@ -1,0 +1,47 @@
+"""Label each day's posts with a fitted model, and add them to a Delta table. Copy this file to your DAGs folder.
+
+It needs Airflow 3 with apache-airflow-providers-apache-spark, a Spark connection named `spark_default`, and on the
+Airflow worker `spark-submit` and ddmafs-spark. The cluster's own settings must turn Delta on.
+"""
+
+from datetime import datetime, timedelta, timezone
+
+from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
+from airflow.sdk import DAG
+from airflow.timetables.interval import CronDataIntervalTimetable
+
+CHECKOUT = "/opt/ddmafs"
+LIBRARIES = "/opt/ddmafs/libraries.tar.gz"  # Made by deploy/spark-submit/pack.
+POSTS = "/data/posts"
+MODEL = "/data/topics/model"  # The --out of a fit.
+OUTPUT = "/data/topics/daily"
+
+FLAGS = {
+    "--model": MODEL,
+    "--short": POSTS,
+    "--where": "to_date(time) = '{{ ds }}'",
+    "--out": OUTPUT,
+    "--format": "delta",
+    # The same on every try for one day, so neither a retry nor a cleared task adds rows.
+    "--run-id": "{{ ds }}",
+}
+
+with DAG(
+    dag_id="ddmafs_daily",
+    # Starts when a day has ended, with `ds` naming that day.
+    schedule=CronDataIntervalTimetable("0 0 * * *", timezone="UTC"),
+    start_date=datetime(2025, 1, 1, tzinfo=timezone.utc),
+    catchup=False,
+    # An OUTPUT takes one writer at a time.
+    max_active_runs=1,
+    default_args={"retries": 2, "retry_delay": timedelta(minutes=10)},
+) as dag:
+    SparkSubmitOperator(
+        task_id="assign",
+        name="ddmafs assign {{ ds }}",
+        conn_id="spark_default",
+        application=f"{CHECKOUT}/jobs/assign.py",
+        application_args=[word for flag in FLAGS.items() for word in flag],
+        archives=f"{LIBRARIES}#libraries",
+        conf={"spark.executorEnv.PYTHONPATH": "libraries", "spark.sql.session.timeZone": "UTC"},
+    )

@@ -1,0 +1,92 @@
+# Two jobs: one fits a model, and one labels each day's posts with it. docs/deploy.md has the commands.
+bundle:
+  name: ddmafs-spark
+
+variables:
+  posts:
+    description: The table of short texts, with the columns id, text and time
+  tables:
+    description: The CATALOG.SCHEMA that takes the tables
+  folder:
+    description: A folder in a Volume, for the model, the reports and the run records
+  node_type:
+    description: The type of machine. The default is one of AWS
+    default: m5d.xlarge
+  cluster:
+    description: Dedicated compute, on which the rdd engine can run
+    type: complex
+    default:
+      spark_version: 17.3.x-scala2.13
+      node_type_id: ${var.node_type}
+      num_workers: 2
+      data_security_mode: SINGLE_USER
+
+# The package lies above this folder.
+sync:
+  paths:
+    - ../..
+
+artifacts:
+  wheel:
+    type: whl
+    path: ../..
+    build: python3 -m pip wheel --no-deps --wheel-dir dist .
+
+resources:
+  jobs:
+    fit:
+      name: ddmafs fit
+      max_concurrent_runs: 1
+      tasks:
+        - task_key: fit
+          new_cluster: ${var.cluster}
+          # A retry resumes from the last checkpoint.
+          max_retries: 2
+          libraries:
+            - whl: ../../dist/*.whl
+          python_wheel_task:
+            package_name: ddmafs_spark
+            entry_point: ddmafs
+            parameters:
+              - fit
+              - --short=${var.posts}
+              - --time-col=time
+              - --out=${var.folder}/model
+              - --format=delta
+              - --out-tables=${var.tables}
+              - --run-id={{job.run_id}}
+
+    daily:
+      name: ddmafs daily
+      max_concurrent_runs: 1
+      schedule:
+        quartz_cron_expression: 0 0 2 * * ?
+        timezone_id: UTC
+      tasks:
+        - task_key: assign
+          new_cluster: ${var.cluster}
+          max_retries: 2
+          libraries:
+            - whl: ../../dist/*.whl
+          python_wheel_task:
+            package_name: ddmafs_spark
+            entry_point: ddmafs
+            parameters:
+              - assign
+              - --model=${var.folder}/model
+              - --short=${var.posts}
+              - --where=to_date(time) = date_sub('{{job.start_time.iso_date}}', 1)
+              - --out=${var.folder}/daily
+              - --format=delta
+              - --out-tables=${var.tables}
+              - --run-id=daily-{{job.start_time.iso_date}}
+
+targets:
+  # Development mode pauses the schedule.
+  dev:
+    mode: development
+    default: true
+  prod:
+    mode: production
+    workspace:
+      root_path: /Workspace/Users/${workspace.current_user.userName}/.bundle/${bundle.name}/${bundle.target}
