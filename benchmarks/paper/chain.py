@@ -1,0 +1,79 @@
+"""One run on a synthetic corpus, with the short texts' NMI followed along the chain."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.harness import nmi
+from ddmafs_spark.config.model import ModelSettings
+from ddmafs_spark.core import loop
+from ddmafs_spark.core.adaptive import Adaptive
+from ddmafs_spark.core.adaptive.search import Search
+from ddmafs_spark.core.counts import sweep
+from ddmafs_spark.core.data import Block, Corpus
+from ddmafs_spark.core.kernel import sample_components
+from ddmafs_spark.core.labels import label
+from ddmafs_spark.core.paper import Paper
+from ddmafs_spark.corpus.survey import survey
+from ddmafs_spark.synthetic import N_WORDS, paper_corpus
+
+# The paper's sampler has its NMI taken at every tenth sweep.
+STRIDES = {"paper": 10, "adaptive": 1}
+
+
+@dataclass(frozen=True)
+class Chain:
+    """The final figures, the trace, and the true and the found clusters of each source."""
+
+    figures: dict[str, float]
+    trace: pd.DataFrame
+    labels: dict[str, tuple[np.ndarray, np.ndarray]]
+
+
+@dataclass
+class _Watching:
+    """An engine that also keeps the short texts' z of each sweep."""
+
+    blocks: list[Block]
+    draws: list[np.ndarray] = field(default_factory=list)
+
+    def run(self, task: Callable[..., Any], parameters: Any) -> Any:
+        if task is sweep:
+            self.draws.append(sample_components(self.blocks[0], *parameters))
+        return task(self.blocks, parameters)
+
+
+def run_chain(recipe: dict[str, int], values: dict[str, Any], seed: int) -> Chain:
+    """Draw a corpus from the seed, and fit it. `recipe` goes to `paper_corpus`, and `values` are settings."""
+    made, settings = paper_corpus(seed, **recipe), ModelSettings(seed=seed, **values)
+    engine = _Watching([Block.of(made.short, 0), Block.of(made.long, 1)])
+    totals, is_long, record = survey(engine.blocks, (2, N_WORDS)), np.array([False, True]), Search._record
+    corpus = Corpus(engine, is_long, totals.documents, totals.word_counts, totals.log_coefficient)
+
+    def recording(search: Search) -> None:
+        record(search)
+        if search.learns:
+            order = np.argsort(search.documents.keys[search.is_short])
+            engine.draws.append(search.short_clusters()[order])
+
+    with patch.object(Search, "_record", recording):
+        fit, rows = loop.run((Paper if settings.method == "paper" else Adaptive)(corpus, settings))
+    trace, stride = pd.DataFrame(rows), STRIDES[settings.method]
+    trace.loc[::stride, "nmi"] = [nmi(made.short_labels, z) for z in engine.draws[-len(trace) :][::stride]]
+    found = [label(block, fit.parameters, fit.cluster_of, fit.temperature).cluster for block in engine.blocks]
+    labels = {"short": (made.short_labels, found[0]), "long": (made.long_labels, found[1])}
+    chosen = fit.parameters.is_discriminative
+    n_right = (chosen & made.is_discriminative).sum()
+    figures = {
+        "nmi": nmi(*labels["short"]),
+        "nmi_long": nmi(*labels["long"]),
+        **loop.count_clusters(fit.evidence.documents, is_long),
+        "words": chosen.sum(),
+        "precision": n_right / max(chosen.sum(), 1),
+        "recall": n_right / made.is_discriminative.sum(),
+    }
+    return Chain(figures, trace, labels)
