@@ -13,7 +13,7 @@ from ddmafs_spark.config.fit import FitSettings
 from ddmafs_spark.corpus.census import count_vocabulary
 from ddmafs_spark.corpus.drafts import draft
 from ddmafs_spark.corpus.rows import LocalRows
-from ddmafs_spark.corpus.terms import split, tokenise
+from ddmafs_spark.corpus.terms import tokenise
 from ddmafs_spark.text.tokeniser import Tokeniser
 
 
@@ -39,7 +39,7 @@ def load_tokens(folder: Path, case: Case) -> tuple[Tokens, np.ndarray]:
     rows = tokenise(LocalRows(pa.concat_tables(sources.values())), Tokeniser(settings.text))
     limits = settings.corpus.min_documents, settings.corpus.max_vocabulary
     vocabulary, terms = count_vocabulary(draft(rows, list(sources), True), *limits), rows.collect()["terms"]
-    starts, coded = split(terms[:n_short])
-    sequences = np.split(vocabulary.find(coded.dictionary)[coded.indices.to_numpy()], starts[1:-1])
+    starts, indices = vocabulary.look_up(terms[:n_short])
+    sequences = np.split(indices, starts[1:-1])
     counts = vocabulary.encode(terms)
     return Tokens(counts[:n_short], counts[n_short:], [words[words >= 0] for words in sequences]), classes

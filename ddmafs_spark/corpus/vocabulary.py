@@ -32,10 +32,14 @@ class Vocabulary:
         """The int32 index of each term, or -1."""
         return pc.index_in(terms, value_set=self.terms).fill_null(-1).to_numpy()
 
+    def look_up(self, joined: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
+        """Where each row of joined terms starts, and the index of every term in the order written, or -1."""
+        starts, coded = split(joined)
+        return starts, self.find(coded.dictionary)[coded.indices.to_numpy()]
+
     def encode(self, joined: pa.Array | pa.ChunkedArray) -> sp.csr_matrix:
         """The (rows, V) counts of rows of joined terms. Unknown terms are left out."""
-        starts, coded = split(joined)
-        return count_matrix(starts, self.find(coded.dictionary)[coded.indices.to_numpy()], len(self))
+        return count_matrix(*self.look_up(joined), len(self))
 
 
 def count_matrix(starts: np.ndarray, words: np.ndarray, n_words: int) -> sp.csr_matrix:

@@ -17,6 +17,7 @@ import pyarrow as pa
 from pyarrow import fs as arrow_fs
 
 from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.connect import is_connect
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -75,7 +76,7 @@ def open_folder(path: str, spark: SparkSession | None) -> Folder:
     path = os.path.expanduser(path)
     if path.startswith(("/Volumes/", "dbfs:/Volumes/")):
         return _local(path.removeprefix("dbfs:"), "")
-    if spark is not None and _has_jvm(spark):
+    if spark is not None and not is_connect(spark):
         folder = HadoopFolder.at(path, spark)
         # Hadoop's local file system is slower, and leaves a checksum file beside each one that it writes.
         return open_folder(folder.uri, None) if folder.uri.startswith("file:") else folder
@@ -87,10 +88,6 @@ def open_folder(path: str, spark: SparkSession | None) -> Folder:
     if scheme[1] == "dbfs":
         return ArrowFolder(path.rstrip("/"), arrow_fs.LocalFileSystem(), _join("/dbfs", path[5:].strip("/")))
     return _remote(path.rstrip("/"))
-
-
-def _has_jvm(spark: SparkSession) -> bool:
-    return not type(spark).__module__.startswith("pyspark.sql.connect")
 
 
 def _local(path: str, scheme: str) -> Folder:

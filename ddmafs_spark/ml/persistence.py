@@ -127,7 +127,7 @@ def write_model(topics: TopicModel, summary: Summary, metadata: bytes, path: str
 
 def read_summary(run: Run) -> Summary:
     """A run's summary. Tables in Delta or a catalog are read on first use, since labelling needs neither."""
-    if run.layout.format == "parquet" and run.layout.schema is None:
+    if run.layout.is_plain:
         return Summary(run.record, _tables(run))
     return Summary(run.record, partial(_tables_later, run.folder.uri, run.record["run_id"]))
 

@@ -17,10 +17,11 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from ddmafs_spark.corpus.hashing import flat
 from ddmafs_spark.corpus.rows import pieces
+from ddmafs_spark.io.connect import is_connect
 from ddmafs_spark.io.folder import open_folder
 from ddmafs_spark.model.labelling import LABELS, Labeller
 from ddmafs_spark.model.topics import SourceKind, TopicModel
-from ddmafs_spark.spark.stage import Stage, is_connect
+from ddmafs_spark.spark.stage import Stage
 
 _GIVEN = pa.schema(
     [

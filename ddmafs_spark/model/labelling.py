@@ -13,7 +13,7 @@ from ddmafs_spark.core.labels import label
 from ddmafs_spark.core.results import Parameters
 from ddmafs_spark.corpus.hashing import flat
 from ddmafs_spark.corpus.rows import Rows
-from ddmafs_spark.corpus.terms import TERMS, split, terms_of
+from ddmafs_spark.corpus.terms import TERMS, terms_of
 from ddmafs_spark.corpus.vocabulary import Vocabulary, count_matrix, once_each
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.topics import Cluster, SourceKind, TopicModel
@@ -107,8 +107,7 @@ class Labeller:
 
         An unknown word scores as the background does. Left out, it would let an off-topic text ride on one known word.
         """
-        starts, coded = split(terms)
-        words = self.vocabulary.find(coded.dictionary)[coded.indices.to_numpy()]
+        starts, words = self.vocabulary.look_up(terms)
         matrix = count_matrix(starts, words, len(self.vocabulary))
         matrix = matrix if self.raw_counts else once_each(matrix)
         known = np.diff(np.r_[0, np.cumsum(matrix.data)][matrix.indptr] if self.raw_counts else matrix.indptr)

@@ -13,7 +13,7 @@ from pyspark.sql import SparkSession
 from ddmafs_spark.config.fit import FitSettings
 from ddmafs_spark.core.data import Corpus
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.spark.stage import is_connect
+from ddmafs_spark.io.connect import is_connect
 
 log = logging.getLogger(__name__)
 

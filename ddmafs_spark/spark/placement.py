@@ -19,11 +19,12 @@ from ddmafs_spark.corpus.rows import LocalRows, Rows
 from ddmafs_spark.corpus.texts import INPUT
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.collect import to_arrow
+from ddmafs_spark.io.connect import is_connect
 from ddmafs_spark.io.folder import Folder
 from ddmafs_spark.spark.dataframe_engine import dataframe_engine
 from ddmafs_spark.spark.memory import machine_bytes
 from ddmafs_spark.spark.rows import SparkRows
-from ddmafs_spark.spark.stage import Stage, is_connect
+from ddmafs_spark.spark.stage import Stage
 
 log = logging.getLogger(__name__)
 

@@ -12,17 +12,13 @@ from pyspark import StorageLevel, cloudpickle
 from pyspark.sql import DataFrame, SparkSession
 
 from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.connect import is_connect
 from ddmafs_spark.io.folder import Folder, open_folder
 
 # A classic session broadcasts a larger function by itself, and never deletes the file that it makes for that.
 INLINE_BYTES = 900_000
 # A Spark Connect message may not pass 128 MiB.
 MESSAGE_BYTES = 100 * 2**20
-
-
-def is_connect(spark: SparkSession) -> bool:
-    """Whether the session is a Spark Connect one, which has no SparkContext and may have no cache."""
-    return type(spark).__module__.startswith("pyspark.sql.connect")
 
 
 @dataclass

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from ddmafs_spark.corpus.terms import split
 from ddmafs_spark.corpus.vocabulary import Vocabulary, count_matrix, once_each
 
 UNKNOWN = -1
@@ -35,9 +34,9 @@ class Sample:
     @classmethod
     def of(cls, table: pa.Table, cluster: np.ndarray, weight: np.ndarray, vocabulary: Vocabulary) -> "Sample":
         """Look the texts' terms up in the vocabulary."""
-        starts, coded = split(table["terms"])
-        words = vocabulary.find(coded.dictionary)[coded.indices.to_numpy()].astype(np.int64)
-        return cls(table, cluster, weight, words, starts, once_each(count_matrix(starts, words, len(vocabulary))))
+        starts, words = vocabulary.look_up(table["terms"])
+        has_word = once_each(count_matrix(starts, words, len(vocabulary)))
+        return cls(table, cluster, weight, words.astype(np.int64), starts, has_word)
 
     def members(self, n_clusters: int) -> list[np.ndarray]:
         """The positions of each cluster's texts."""

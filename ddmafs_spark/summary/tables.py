@@ -83,7 +83,7 @@ def _descriptions(
         of_long = top_phrases(long, model)
         phrases = [of_long[index] if by_long[index] else some for index, some in enumerate(phrases)]
         coherences = np.where(by_long, coherence(long.has_word, long.weight, words), coherences)
-    x, y = layout.positions(marks.likeness, _documents(model).sum(axis=0)).T
+    x, y = layout.positions(marks.likeness, model.sizes.sum(axis=0)).T
     return {
         "top_words": pa.array(written(words, model.vocabulary), _STRINGS),
         "top_phrases": pa.array(phrases, _STRINGS),
@@ -128,13 +128,7 @@ def _samples(found: Scan, sizes: np.ndarray, model: TopicModel) -> tuple[Sample,
     return short, long
 
 
-def _documents(model: TopicModel) -> np.ndarray:
-    """(S, C) the documents that the model learned from."""
-    fit = model.fit
-    return np.array([np.bincount(fit.cluster_of, row, len(model.clusters)) for row in fit.evidence.documents])
-
-
 def _support(model: TopicModel) -> pa.Array:
-    documents, is_long = _documents(model), np.array([source.is_long for source in model.sources])
+    documents, is_long = model.sizes, np.array([source.is_long for source in model.sources])
     has_short, has_long = (documents[sources].sum(axis=0) > 0 for sources in (~is_long, is_long))
     return pa.array(np.select([has_short & has_long, has_short, has_long], ["both", "short", "long"], "none").tolist())

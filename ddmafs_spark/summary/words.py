@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ddmafs_spark.core.results import Fit
+from ddmafs_spark.core.update.evidence import selection
 from ddmafs_spark.corpus.vocabulary import Vocabulary
 
 TOP_WORDS = 10
@@ -27,7 +28,7 @@ def word_scores(fit: Fit, group_of: np.ndarray, n_groups: int) -> sp.csr_matrix:
 
     `group_of` is each component's group. Only each group's best words are kept, and a row's entries stand best first.
     """
-    members = sp.csr_matrix((np.ones(len(group_of)), (group_of, np.arange(len(group_of)))), (n_groups, len(group_of)))
+    members = selection(group_of, n_groups).T.tocsr()
     lengths = ~fit.parameters.is_long, fit.parameters.is_long
     short, long = (
         _divergence(members @ fit.evidence.pooled(sources).T, fit.evidence.documents[sources].sum())

@@ -50,7 +50,9 @@ class Context:
         if record is None:
             return None
         before = {"command": record["command"], **record["settings"], **_by_source(record["inputs"])}
-        if changed := differences(before, {"command": command, **settings, **self.source_settings}):
+        # An edit reads no source. The inputs in its record are those of the run that it edited.
+        sources = self.source_settings if self.job.sources else {}
+        if changed := differences(before, {"command": command, **settings, **sources}):
             raise UserError(
                 f"Run {record['run_id']} is published already, with other settings ({changed}). Give another --run-id."
             )

@@ -1,9 +1,8 @@
 """`ddmafs edit`: change a saved model's clusters, and publish the run again under them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
-from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -19,7 +18,6 @@ from ddmafs_spark.model.store import from_files, to_files
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.report.page import render
 from ddmafs_spark.summary.regroup import regrouped
-from ddmafs_spark.workflows.checkpoints import differences
 from ddmafs_spark.workflows.context import open_context
 from ddmafs_spark.workflows.models import describe_changes, model_path
 from ddmafs_spark.workflows.results import RECORD_VERSION, Outcome, findings, versions
@@ -59,8 +57,8 @@ def edit(job: Job, asked: Edits) -> Outcome:
         raise UserError("There is nothing to do. Give --rename, --merge, --mute, --unmute or --themes.")
     with open_context(job, has_model=True) as context:
         settings = {"model": path, **asdict(asked)}
-        if done := context.output.finished():
-            return Outcome(_same_run(done, settings))
+        if done := context.finished("edit", settings):
+            return Outcome(done)
         run = open_run(path, context.spark)
         before = from_files(run.read)
         after = asked.applied_to(before)
@@ -80,14 +78,6 @@ def edit(job: Job, asked: Edits) -> Outcome:
         has_rows = "assignments" in run.layout.tables
         rows = {"assignments": _reassigned(run.frame("assignments"), before, after)} if has_rows else {}
         return Outcome(context.output.publish({**rows, **tables}, files, record), tables["clusters"])
-
-
-def _same_run(record: Mapping[str, Any], settings: Mapping[str, Any]) -> Mapping[str, Any]:
-    if changed := differences({"command": record["command"], **record["settings"]}, {"command": "edit", **settings}):
-        raise UserError(
-            f"Run {record['run_id']} is published already, with other settings ({changed}). Give another --run-id."
-        )
-    return record
 
 
 def _tables(run: Run, output: OutputSettings) -> dict[str, pa.Table]:

@@ -11,20 +11,16 @@ PAGE = "report.html"
 def rebuild_report(path: str) -> str:
     """Replace the page in an OUTPUT, and return where it is. Local Parquet needs no Spark."""
     is_local = os.path.exists(os.path.expanduser(path.removeprefix("file:")))
-    if is_local and _is_plain(run := open_run(path, None)):
+    if is_local and (run := open_run(path, None)).layout.is_plain:
         return _rebuild(run)
     from ddmafs_spark.spark.session import job_session
 
     if not is_local:
         with job_session(needs_delta=False) as spark:
-            if _is_plain(run := open_run(path, spark)):
+            if (run := open_run(path, spark)).layout.is_plain:
                 return _rebuild(run)
     with job_session(needs_delta=True, needs_catalog=run.layout.schema is not None) as spark:
         return _rebuild(open_run(path, spark))
-
-
-def _is_plain(run: Run) -> bool:
-    return run.layout.format == "parquet" and run.layout.schema is None
 
 
 def _rebuild(run: Run) -> str:

@@ -76,6 +76,16 @@ def test_a_model_is_edited_updated_in_place_and_fitted_again(first, tmp_path, ca
     assert load_model(out).labels[4] == "Five"
 
 
+def test_a_retried_edit_changes_nothing_and_another_under_its_id_is_refused(first, tmp_path, capsys):
+    edit = "edit", "--model", first, "--out", tmp_path, "--run-id", "once"
+    for _ in "first try", "retry":
+        ddmafs(*edit, "--mute", 0)
+    assert "Nothing was changed" in capsys.readouterr().out
+    with pytest.raises(SystemExit, match="2"):
+        ddmafs(*edit, "--mute", 1)
+    assert "with other settings (mute)" in capsys.readouterr().err
+
+
 def test_every_engine_gives_the_same_next_model(first, tmp_path):
     batch, models = saved(tmp_path / "batch.parquet", [1, 2, 3, 4, 5], seed=1), []
     for engine, partitions in ("driver", 1), ("rdd", 2), ("dataframe", 2):

@@ -11,6 +11,7 @@ from pyspark.sql import SparkSession
 
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.connect import is_connect
 from ddmafs_spark.io.folder import open_folder
 
 _FORMATS = {
@@ -106,7 +107,7 @@ def _is_table(spark: SparkSession, name: str) -> bool:
 
 def _resolved(spark: SparkSession, path: str) -> tuple[str, str, bool]:
     """The full path, the same as a pattern, and whether it is a Delta table. A name that exists is no glob."""
-    on_connect = type(spark).__module__.startswith("pyspark.sql.connect")
+    on_connect = is_connect(spark)
     if not (on_connect and _SCHEME.match(path)):
         folder = open_folder(path, spark)
         if folder.exists():

@@ -43,6 +43,11 @@ class Layout:
     sequence: int
     archived: bool = False
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the tables are Parquet folders, which can be read without Spark."""
+        return self.format == "parquet" and self.schema is None
+
     @classmethod
     def of(cls, record: Record | None) -> "Layout":
         """The layout of a run, or of an OUTPUT that has none yet."""

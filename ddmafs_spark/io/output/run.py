@@ -64,7 +64,7 @@ class Run:
 
     def table(self, name: str) -> pa.Table:
         """Fetch this run's rows of a table."""
-        if not self._in_folders:
+        if not self.layout.is_plain:
             return to_arrow(self.frame(name))
         table = read_parquet(self._files(name))
         self._places()
@@ -75,7 +75,7 @@ class Run:
         layout = self.layout
         if self.spark is None:
             raise ValueError(f"Reading the table {name} in this way needs a Spark session.")
-        if self._in_folders:
+        if layout.is_plain:
             return self.spark.read.parquet(*(place.child(file).pattern for file, place in self._files(name).items()))
         if name not in layout.tables:
             raise self._lacks(name)
@@ -84,10 +84,6 @@ class Run:
             out = open_folder(posixpath.dirname(posixpath.dirname(out.uri)), self.spark)
         rows = open_tables(self.spark, out, layout.format, layout.schema).read(name)
         return rows.where(rows["run_id"] == self.record["run_id"])
-
-    @property
-    def _in_folders(self) -> bool:
-        return self.layout.format == "parquet" and self.layout.schema is None
 
     def _files(self, table: str) -> dict[str, Folder]:
         files = parquet_files([place.child(table) for place in self._places()])
