@@ -16,6 +16,7 @@ from pyspark.sql import SparkSession
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.spark.jars import delta_jars
 from ddmafs_spark.spark.java import find_java
+from ddmafs_spark.spark.memory import machine_bytes
 
 log = logging.getLogger(__name__)
 
@@ -128,8 +129,7 @@ def _java_options(scratch: Path) -> str:
 
 
 def _heap_megabytes() -> int:
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return max(1024, int(_HEAP_SHARE * memory) >> 20)
+    return max(1024, int(_HEAP_SHARE * machine_bytes()) >> 20)
 
 
 def _delta_settings() -> dict[str, str]:

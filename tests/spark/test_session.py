@@ -9,7 +9,7 @@ import pytest
 
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.spark.java import find_java
-from ddmafs_spark.spark.session import job_session
+from ddmafs_spark.spark.session import _local_settings, job_session
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -60,6 +60,17 @@ def test_an_own_session_is_silent_and_tidy_and_its_tables_outlive_it(tmp_path):
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert sorted(path.name for path in here.iterdir()) == ["metastore_db", "out", "spark-warehouse"]
     assert list(temporary.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("limit", "heap"), [(5 * 2**30, "2048m"), (2**30, "1024m"), (2**50, "4096m"), ("max", "4096m")]
+)
+def test_the_heap_heeds_a_containers_limit(tmp_path, monkeypatch, limit, heap):
+    (tmp_path / "memory.max").write_text(f"{limit}\n")
+    monkeypatch.setattr("ddmafs_spark.spark.memory._CGROUP_LIMIT", tmp_path / "memory.max")
+    monkeypatch.setattr(os, "sysconf", {"SC_PAGE_SIZE": 2**10, "SC_PHYS_PAGES": 10 * 2**20}.get)
+    monkeypatch.delenv("SPARK_DRIVER_MEMORY", raising=False)
+    assert _local_settings(tmp_path)["spark.driver.memory"] == heap
 
 
 def fake_java(home, banner):
