@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import mannwhitneyu
 
-from benchmarks.corpora import Case
+from benchmarks.corpora import PAIRED, Case
 from benchmarks.harness import Runs, nmi, parser, print_table
 from ddmafs_spark.model.matching import inherit
 from ddmafs_spark.model.store import to_files
@@ -115,6 +115,20 @@ def pins(folder: Path, corpus: str, seed: int) -> Figures:
     return figures
 
 
+def names(folder: Path, corpus: str, seed: int) -> Figures:
+    """How well the names hold, with 3 articles of each class pinned, with 10, and with all."""
+    amounts = {"3 pins a class": 3, "10 pins a class": 10, "Every article pinned": sys.maxsize}
+    return {title: rightly_named(folder, corpus, seed, n_pins) for title, n_pins in amounts.items()}
+
+
+def rightly_named(folder: Path, corpus: str, seed: int, n_pins: int) -> float:
+    """The share of the short texts that end in the cluster that bears their class's name."""
+    texts, classes = Case(corpus, corpus, corpus, n_pins=n_pins).load(folder, seed)
+    trained, rows = fit_texts(texts, seed=seed)
+    name_of = {cluster.id: cluster.name for cluster in trained.model.clusters}
+    return float(np.mean(classes == [name_of.get(one) for one in rows["cluster"].to_pylist()[: len(classes)]]))
+
+
 def scores(folder: Path, corpus: str, seed: int) -> Figures:
     """Fit a quarter of a corpus. Score unseen texts of it, and the short texts of other corpora."""
     rows = shuffled(folder, corpus, seed)
@@ -154,6 +168,7 @@ TABLES: dict[str, tuple[Callable[[Path, str, int], Figures], Sequence[str]]] = {
     "sources": (partial(sources, n_sentences=1), SPLIT_CORPORA),
     "sources-10": (partial(sources, n_sentences=10), SPLIT_CORPORA),
     "pins": (pins, ["ng20", "tweets_news5"]),
+    "names": (names, PAIRED),
     "scores": (scores, ["crisis26", "stackoverflow"]),
 }
 

@@ -7,9 +7,10 @@ import numpy as np
 from ddmafs_spark.config.model import ModelSettings
 from ddmafs_spark.core import draws
 from ddmafs_spark.core.adaptive.levels import broaden, polish, refine
+from ddmafs_spark.core.adaptive.neighbours import with_neighbours
 from ddmafs_spark.core.adaptive.prior import Prior
 from ddmafs_spark.core.adaptive.search import Search
-from ddmafs_spark.core.data import Block, Corpus
+from ddmafs_spark.core.data import FREE, Block, Corpus
 from ddmafs_spark.core.sample import draw_sample
 
 # The search starts with three times the root of the documents, up to this. More finds rarer topics, and is slower.
@@ -42,10 +43,11 @@ def search_sample(corpus: Corpus, settings: ModelSettings, rng: np.random.Genera
     """Find the clusters of a sample of the corpus."""
     sample = draw_sample(corpus, sample_sizes(corpus, settings.search_size).tolist(), draws.salt(rng))
     prior = Prior.of(corpus.word_counts, corpus.is_long)
-    search = Search([*sample, *_seed_documents(corpus)], prior, rng, corpus.n_named)
+    blocks = [*sample, *_seed_documents(corpus)]
+    search, starts = Search(blocks, prior, rng, corpus.n_named), with_neighbours(blocks, corpus, rng)
     target, limit = settings.n_clusters, settings.cluster_limit
     if target is None:
-        _scatter(search, corpus, 0)
+        _scatter(search, corpus, starts, 0)
         search.coarsen(limit=limit)
         refine(search, limit, search.is_short.sum() < corpus.n_documents[~corpus.is_long].sum())
         broaden(search)
@@ -55,7 +57,7 @@ def search_sample(corpus: Corpus, settings: ModelSettings, rng: np.random.Genera
         target = max(1, round(min(wanted, limit, search.is_short.sum())))
     else:
         search.least_beta = LEAST_BETA_ASKED
-    _reach(search, corpus, target, limit, settings.resolution)
+    _reach(search, corpus, starts, target, limit, settings.resolution)
     return search
 
 
@@ -75,22 +77,22 @@ def vague_clusters(search: Search) -> np.ndarray:
     return is_vague & is_mostly_short & (np.arange(search.n_clusters) >= search.n_named)
 
 
-def _reach(search: Search, corpus: Corpus, target: int, limit: int, resolution: float) -> None:
+def _reach(search: Search, corpus: Corpus, starts: np.ndarray, target: int, limit: int, resolution: float) -> None:
     """Search finer than the target, and merge down to it."""
     for fineness in FINENESSES:
         if search.trace and search.n_holding() >= target:
             break
         search.fineness = min(fineness * max(resolution, 1) ** 2, FINENESSES[-1])
-        _scatter(search, corpus, min(FINER_START * target, target + FIRST_CLUSTERS))
+        _scatter(search, corpus, starts, min(FINER_START * target, target + FIRST_CLUSTERS))
     search.coarsen(target, limit)
     polish(search)
 
 
-def _scatter(search: Search, corpus: Corpus, at_least: int) -> None:
-    """Start afresh from random clusters. A text with a seed word starts in its cluster."""
+def _scatter(search: Search, corpus: Corpus, starts: np.ndarray, at_least: int) -> None:
+    """Start afresh from `starts`, or at random where they are `FREE`. A text with a seed word starts in its cluster."""
     documents = search.documents
     n_free = max(min(FIRST_CLUSTERS, math.ceil(3 * math.sqrt(len(documents)))), at_least)
-    clusters = corpus.n_named + search.random_clusters(n_free)
+    clusters = np.where(starts[:, None] == FREE, corpus.n_named + search.random_clusters(n_free), starts[:, None])
     for cluster, words in corpus.seed_words.items():
         has_seed = np.logical_or.reduceat(np.isin(documents.words, words), documents.indptr[:-1])
         clusters[has_seed & search.is_short] = cluster

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.corpora import Case
+from benchmarks.lifecycle import rightly_named
 from benchmarks.quality import HEADINGS, measure
 
 
@@ -27,3 +28,8 @@ def test_unrelated_articles_do_little_harm(data_dir):
     alone = figures(data_dir, case)["NMI"]
     assert alone >= 0.89
     assert figures(data_dir, replace(case, long_from="bbc"))["NMI"] >= alone - 0.02
+
+
+def test_three_pinned_articles_keep_each_name_on_its_topic(data_dir):
+    # From a wholly random start, some of these seeds lose a name, and with it a fifth of the right answers.
+    assert min(rightly_named(data_dir, "tweets_news5", seed, n_pins=3) for seed in range(4)) > 0.68
