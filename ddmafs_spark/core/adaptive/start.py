@@ -44,10 +44,11 @@ def search_sample(corpus: Corpus, settings: ModelSettings, rng: np.random.Genera
     sample = draw_sample(corpus, sample_sizes(corpus, settings.search_size).tolist(), draws.salt(rng))
     prior = Prior.of(corpus.word_counts, corpus.is_long)
     blocks = [*sample, *_seed_documents(corpus)]
-    search, starts = Search(blocks, prior, rng, corpus.n_named), with_neighbours(blocks, corpus, rng)
+    search = Search(blocks, prior, rng, corpus.n_named)
+    starts = _named_starts(search, blocks, corpus)
     target, limit = settings.n_clusters, settings.cluster_limit
     if target is None:
-        _scatter(search, corpus, starts, 0)
+        _scatter(search, starts, 0)
         search.coarsen(limit=limit)
         refine(search, limit, search.is_short.sum() < corpus.n_documents[~corpus.is_long].sum())
         broaden(search)
@@ -57,7 +58,7 @@ def search_sample(corpus: Corpus, settings: ModelSettings, rng: np.random.Genera
         target = max(1, round(min(wanted, limit, search.is_short.sum())))
     else:
         search.least_beta = LEAST_BETA_ASKED
-    _reach(search, corpus, starts, target, limit, settings.resolution)
+    _reach(search, starts, target, limit, settings.resolution)
     return search
 
 
@@ -77,27 +78,32 @@ def vague_clusters(search: Search) -> np.ndarray:
     return is_vague & is_mostly_short & (np.arange(search.n_clusters) >= search.n_named)
 
 
-def _reach(search: Search, corpus: Corpus, starts: np.ndarray, target: int, limit: int, resolution: float) -> None:
+def _reach(search: Search, starts: np.ndarray, target: int, limit: int, resolution: float) -> None:
     """Search finer than the target, and merge down to it."""
     for fineness in FINENESSES:
         if search.trace and search.n_holding() >= target:
             break
         search.fineness = min(fineness * max(resolution, 1) ** 2, FINENESSES[-1])
-        _scatter(search, corpus, starts, min(FINER_START * target, target + FIRST_CLUSTERS))
+        _scatter(search, starts, min(FINER_START * target, target + FIRST_CLUSTERS))
     search.coarsen(target, limit)
     polish(search)
 
 
-def _scatter(search: Search, corpus: Corpus, starts: np.ndarray, at_least: int) -> None:
-    """Start afresh from `starts`, or at random where they are `FREE`. A text with a seed word starts in its cluster."""
-    documents = search.documents
-    n_free = max(min(FIRST_CLUSTERS, math.ceil(3 * math.sqrt(len(documents)))), at_least)
-    clusters = np.where(starts[:, None] == FREE, corpus.n_named + search.random_clusters(n_free), starts[:, None])
+def _scatter(search: Search, starts: np.ndarray, at_least: int) -> None:
+    """Start afresh from `starts`, or from random clusters where they are `FREE`."""
+    n_free = max(min(FIRST_CLUSTERS, math.ceil(3 * math.sqrt(len(starts)))), at_least)
+    clusters = np.where(starts[:, None] == FREE, search.n_named + search.random_clusters(n_free), starts[:, None])
+    search.assign(clusters, search.n_named + n_free)
+    search.settle()
+
+
+def _named_starts(search: Search, blocks: list[Block], corpus: Corpus) -> np.ndarray:
+    """(D,) the named cluster that each document starts in, by pins near it or by a seed word in it, or else `FREE`."""
+    documents, starts = search.documents, with_neighbours(blocks, corpus, search.rng)
     for cluster, words in corpus.seed_words.items():
         has_seed = np.logical_or.reduceat(np.isin(documents.words, words), documents.indptr[:-1])
-        clusters[has_seed & search.is_short] = cluster
-    search.assign(clusters, corpus.n_named + n_free)
-    search.settle()
+        starts[has_seed & search.is_short] = cluster
+    return starts
 
 
 def _seed_documents(corpus: Corpus) -> list[Block]:
