@@ -109,8 +109,7 @@ def pins(folder: Path, corpus: str, seed: int) -> Figures:
     """NMI on the short texts, with no article pinned, with 10 of each class, and with all."""
     figures = {}
     for title, n_pins in ("No pins", 0), ("10 pins a class", 10), ("Every article pinned", sys.maxsize):
-        texts, classes = Case(corpus, corpus, corpus, n_pins=n_pins).load(folder, seed)
-        clusters = fit_texts(texts, seed=seed)[1]["cluster"].fill_null(-1).to_numpy()[: len(classes)]
+        _, classes, clusters = _fit_pinned(folder, corpus, seed, n_pins)
         figures[title] = nmi(classes, clusters)
     return figures
 
@@ -123,10 +122,16 @@ def names(folder: Path, corpus: str, seed: int) -> Figures:
 
 def rightly_named(folder: Path, corpus: str, seed: int, n_pins: int) -> float:
     """The share of the short texts that end in the cluster that bears their class's name."""
+    model, classes, clusters = _fit_pinned(folder, corpus, seed, n_pins)
+    name_of = {cluster.id: cluster.name for cluster in model.clusters}
+    return float(np.mean(classes == [name_of.get(one) for one in clusters]))
+
+
+def _fit_pinned(folder: Path, corpus: str, seed: int, n_pins: int) -> tuple[TopicModel, np.ndarray, np.ndarray]:
+    """The model, and the short texts' classes and clusters. An unassigned text has the cluster -1."""
     texts, classes = Case(corpus, corpus, corpus, n_pins=n_pins).load(folder, seed)
     trained, rows = fit_texts(texts, seed=seed)
-    name_of = {cluster.id: cluster.name for cluster in trained.model.clusters}
-    return float(np.mean(classes == [name_of.get(one) for one in rows["cluster"].to_pylist()[: len(classes)]]))
+    return trained.model, classes, rows["cluster"].fill_null(-1).to_numpy()[: len(classes)]
 
 
 def scores(folder: Path, corpus: str, seed: int) -> Figures:
