@@ -10,10 +10,10 @@ import scipy.sparse as sp
 
 from benchmarks.corpora import Case
 from ddmafs_spark.config.fit import FitSettings
-from ddmafs_spark.corpus.census import count_vocabulary
-from ddmafs_spark.corpus.drafts import draft
 from ddmafs_spark.corpus.rows import LocalRows
 from ddmafs_spark.corpus.terms import tokenise
+from ddmafs_spark.corpus.token_packs import pack_tokens
+from ddmafs_spark.corpus.vocabulary_counts import count_vocabulary
 from ddmafs_spark.text.tokeniser import Tokeniser
 
 
@@ -38,7 +38,7 @@ def load_tokens(folder: Path, case: Case) -> tuple[Tokens, np.ndarray]:
     settings, n_short = FitSettings.pick({}), len(classes)
     rows = tokenise(LocalRows(pa.concat_tables(sources.values())), Tokeniser(settings.text))
     limits = settings.corpus.min_documents, settings.corpus.max_vocabulary
-    vocabulary, terms = count_vocabulary(draft(rows, list(sources), True), *limits), rows.collect()["terms"]
+    vocabulary, terms = count_vocabulary(pack_tokens(rows, list(sources), True), *limits), rows.collect()["terms"]
     starts, indices = vocabulary.look_up(terms[:n_short])
     sequences = np.split(indices, starts[1:-1])
     counts = vocabulary.encode(terms)

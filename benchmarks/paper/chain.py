@@ -18,7 +18,7 @@ from ddmafs_spark.core.data import Block, Corpus
 from ddmafs_spark.core.kernel import sample_components
 from ddmafs_spark.core.labels import label
 from ddmafs_spark.core.paper import Paper
-from ddmafs_spark.corpus.survey import survey
+from ddmafs_spark.corpus.corpus_stats import corpus_stats
 from ddmafs_spark.synthetic import N_WORDS, paper_corpus
 
 # The paper's sampler has its NMI taken at every tenth sweep.
@@ -51,7 +51,7 @@ def run_chain(recipe: dict[str, int], values: dict[str, Any], seed: int) -> Chai
     """Draw a corpus from the seed, and fit it. `recipe` goes to `paper_corpus`, and `values` are settings."""
     made, settings = paper_corpus(seed, **recipe), ModelSettings(seed=seed, **values)
     engine = _Watching([Block.of(made.short, 0), Block.of(made.long, 1)])
-    totals, is_long, record = survey(engine.blocks, (2, N_WORDS)), np.array([False, True]), Search._record
+    totals, is_long, record = corpus_stats(engine.blocks, (2, N_WORDS)), np.array([False, True]), Search._record
     corpus = Corpus(engine, is_long, totals.documents, totals.word_counts, totals.log_coefficient)
 
     def recording(search: Search) -> None:

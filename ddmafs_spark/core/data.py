@@ -11,6 +11,8 @@ P = TypeVar("P")
 S = TypeVar("S", bound="Summable")
 
 FREE = -1
+# The length of a sentence vector in a block. Whole numbers can be summed in any order.
+UNIT = 127
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Block:
         keys: (D,) uint64 hashes of the content, from which a document's random numbers come.
         copies: (D,) int32, the input rows that a document stands for. It shapes the clusters once all the same.
         pins: (D,) int32, the cluster that a document is pinned to, or `FREE`.
+        vectors: (D, E) int8 sentence vectors of length `UNIT`. A row of zeros stands for none, and E is 0 without any.
     """
 
     source: int
@@ -34,12 +37,15 @@ class Block:
     keys: np.ndarray
     copies: np.ndarray
     pins: np.ndarray
+    vectors: np.ndarray
 
     def __len__(self) -> int:
         return len(self.keys)
 
     @classmethod
-    def of(cls, matrix: Any, source: int = 0, keys: Any = None, copies: Any = None, pins: Any = None) -> "Block":
+    def of(
+        cls, matrix: Any, source: int = 0, keys: Any = None, copies: Any = None, pins: Any = None, vectors: Any = None
+    ) -> "Block":
         """Make a block from a document-word matrix. Without keys, documents are keyed by source and row."""
         matrix = sp.csr_matrix(matrix)
         matrix.sort_indices()
@@ -52,6 +58,7 @@ class Block:
             np.asarray(np.arange(size) + (source << 48) if keys is None else keys, np.uint64),
             np.asarray(np.ones(size) if copies is None else copies, np.int32),
             np.asarray(np.full(size, FREE) if pins is None else pins, np.int32),
+            np.ascontiguousarray(np.empty((size, 0)) if vectors is None else vectors, np.int8),
         )
 
     def matrix(self, n_words: int) -> sp.csr_matrix:
@@ -63,14 +70,14 @@ class Block:
         lengths = self.indptr[rows + 1] - self.indptr[rows]
         indptr = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
         cells = np.repeat(self.indptr[rows] - indptr[:-1], lengths) + np.arange(indptr[-1])
-        per_document = self.keys[rows], self.copies[rows], self.pins[rows]
+        per_document = self.keys[rows], self.copies[rows], self.pins[rows], self.vectors[rows]
         return Block(self.source, indptr, self.words[cells], self.counts[cells], *per_document)
 
     @classmethod
     def join(cls, blocks: Sequence["Block"]) -> "Block":
         """One block from several of the same source, sorted by key so that their order does not matter."""
         indptr = np.concatenate([[0], *(np.diff(block.indptr) for block in blocks)]).cumsum().astype(np.int64)
-        names = "words", "counts", "keys", "copies", "pins"
+        names = "words", "counts", "keys", "copies", "pins", "vectors"
         whole = cls(blocks[0].source, indptr, *(np.concatenate([getattr(b, name) for b in blocks]) for name in names))
         return whole.take(np.argsort(whole.keys, kind="stable"))
 
@@ -111,6 +118,7 @@ class Corpus:
         n_named: clusters 0 to n_named - 1 are named by the user, through pins or seed words.
         n_pinned: (S,) pinned documents in each source, if there are any.
         seed_words: for a named cluster, the indices of the words that start it.
+        n_dimensions: E, the length of the blocks' vectors.
     """
 
     engine: Engine
@@ -121,6 +129,7 @@ class Corpus:
     n_named: int = 0
     n_pinned: np.ndarray | None = None
     seed_words: dict[int, np.ndarray] = field(default_factory=dict)
+    n_dimensions: int = 0
 
     @property
     def n_words(self) -> int:

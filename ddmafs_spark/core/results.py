@@ -103,6 +103,9 @@ class Fit:
         temperature: (S,) scores are divided by this before they become probabilities.
         hyperparameters: learned values, by name.
         warnings: plain sentences for the user.
+        broader: (L - 1, C) int32, each cluster's topic at the levels above the clusters, from broad to fine. Each row
+            numbers its topics from 0, and each topic lies wholly in one topic of the row before.
+        level: the level that the method recommends, counted from 0. The clusters themselves are level L - 1.
     """
 
     parameters: Parameters
@@ -112,3 +115,10 @@ class Fit:
     temperature: np.ndarray
     hyperparameters: dict[str, float] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    broader: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.int32))
+    level: int = 0
+
+    @property
+    def paths(self) -> np.ndarray:
+        """(L, C) int32, each cluster's topic at every level. The last row is 0 to C - 1."""
+        return np.vstack([*self.broader, np.arange(self.cluster_of.max() + 1)]).astype(np.int32)

@@ -21,7 +21,7 @@ class Gathered:
     def by_source(self, n_sources: int) -> list[Block]:
         """One block for each source, sorted by key. It is empty where nothing was gathered."""
         return [
-            Block.join([Block.of(np.empty((0, 1)), source), *(b for b in self.blocks if b.source == source)])
+            Block.join([b for b in self.blocks if b.source == source] or [Block.of(np.empty((0, 1)), source)])
             for source in range(n_sources)
         ]
 

@@ -1,4 +1,4 @@
-"""Drafts to blocks, and blocks as bytes."""
+"""Token packs to blocks, and blocks as bytes."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddmafs_spark.core.data import FREE, Block, DriverEngine, Engine
-from ddmafs_spark.corpus.drafts import unpack
 from ddmafs_spark.corpus.hashing import combine
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.token_packs import unpack
 from ddmafs_spark.corpus.vocabulary import Vocabulary, count_matrix, once_each
 
 BLOCKS = pa.schema([("block", pa.binary())])
@@ -24,7 +24,7 @@ _ONES = np.ones(2 * BLOCK_WORDS, np.int32)
 
 @dataclass(frozen=True)
 class Encoder:
-    """Turns drafts into blocks over a vocabulary.
+    """Turns packs into blocks over a vocabulary.
 
     Attributes:
         names: the named clusters, by index. Each pin is one of them.
@@ -37,20 +37,20 @@ class Encoder:
     raw_counts: bool
     count_copies: bool
 
-    def encode(self, drafts: Rows) -> Rows:
+    def encode(self, packs: Rows) -> Rows:
         """Rows of `BLOCKS`. Documents with no known word are left out."""
-        return drafts.select("draft").map_partitions(self._encode_partition, BLOCKS)
+        return packs.select("pack").map_partitions(self._encode_partition, BLOCKS)
 
     def _encode_partition(self, pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
         for piece in pieces:
-            for draft in unpack(piece["draft"]):
-                yield pa.table([[to_bytes(block) for block in _cut(self._block(draft))]], schema=BLOCKS)
+            for pack in unpack(piece["pack"]):
+                yield pa.table([[to_bytes(block) for block in _cut(self._block(pack))]], schema=BLOCKS)
 
-    def _block(self, draft: Any) -> Block:
-        matrix = count_matrix(draft.starts, self.vocabulary.find(draft.terms)[draft.codes], len(self.vocabulary))
-        named = pc.index_in(draft.pins.dictionary, value_set=pa.array(self.names, pa.string()))
-        pins = named.take(draft.pins.indices).fill_null(FREE).to_numpy()
-        block = Block.of(matrix if self.raw_counts else once_each(matrix), draft.source, draft.keys, draft.copies, pins)
+    def _block(self, pack: Any) -> Block:
+        matrix = count_matrix(pack.starts, self.vocabulary.find(pack.terms)[pack.codes], len(self.vocabulary))
+        named = pc.index_in(pack.pins.dictionary, value_set=pa.array(self.names, pa.string()))
+        pins = named.take(pack.pins.indices).fill_null(FREE).to_numpy()
+        block = Block.of(matrix if self.raw_counts else once_each(matrix), pack.source, pack.keys, pack.copies, pins)
         known = np.flatnonzero(np.diff(block.indptr))
         if not self.count_copies:
             return block if len(known) == len(block) else block.take(known)
@@ -65,7 +65,7 @@ def _cut(block: Block) -> Iterator[Block]:
     for first, last in zip(cuts[:-1], cuts[1:], strict=True):
         cells, rows = slice(block.indptr[first], block.indptr[last]), slice(first, last)
         words = block.indptr[first : last + 1] - cells.start, block.words[cells], block.counts[cells]
-        yield Block(block.source, *words, block.keys[rows], block.copies[rows], block.pins[rows])
+        yield Block(block.source, *words, block.keys[rows], block.copies[rows], block.pins[rows], block.vectors[rows])
 
 
 def to_bytes(block: Block) -> bytes:
@@ -92,7 +92,7 @@ def from_buffer(buffer: Any) -> Iterator[Block]:
         indptr, keys, copies, pins, words, counts = arrays
         if not n_counts:
             counts = _ONES[:n_words] if n_words <= len(_ONES) else np.ones(n_words, np.int32)
-        yield Block(source, indptr, words, counts, keys, copies, pins)
+        yield Block(source, indptr, words, counts, keys, copies, pins, np.empty((n_documents, 0), np.int8))
 
 
 def from_tables(tables: Iterable[pa.Table]) -> Iterator[Block]:

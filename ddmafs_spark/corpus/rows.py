@@ -37,11 +37,11 @@ class Rows(ABC):
         """Turn each partition's non-empty pieces into tables of `schema`. A partition may have no piece."""
 
     @abstractmethod
-    def together(self, *columns: str) -> "Rows":
+    def repartition_by(self, *columns: str) -> "Rows":
         """Bring rows that agree in these columns into one partition."""
 
     @abstractmethod
-    def keep(self, name: str) -> "Rows":
+    def persist(self, name: str) -> "Rows":
         """Compute the rows now and store them, for the passes that follow."""
 
     @abstractmethod
@@ -69,7 +69,7 @@ class Rows(ABC):
         def summarised(pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
             return folded(partial(piece).select(schema.names) for piece in pieces)
 
-        return self.map_partitions(summarised, schema).together(*by).map_partitions(folded, schema).collect()
+        return self.map_partitions(summarised, schema).repartition_by(*by).map_partitions(folded, schema).collect()
 
 
 def pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -116,10 +116,10 @@ class LocalRows(Rows):
         tables = [table.select(schema.names).cast(schema) for table in results]
         return LocalRows(pa.concat_tables(tables) if tables else schema.empty_table())
 
-    def together(self, *columns: str) -> Rows:
+    def repartition_by(self, *columns: str) -> Rows:
         return self
 
-    def keep(self, name: str) -> Rows:
+    def persist(self, name: str) -> Rows:
         return self
 
     def collect(self) -> pa.Table:

@@ -19,7 +19,7 @@ from ddmafs_spark.io.inputs import standardise
 from ddmafs_spark.ml.names import as_params
 from ddmafs_spark.ml.sources import Part
 from ddmafs_spark.ml.summary import Summary
-from ddmafs_spark.model.batches import having_counted
+from ddmafs_spark.model.batches import record_batch
 from ddmafs_spark.model.labelling import Labeller
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.spark.memory import check_room
@@ -44,10 +44,10 @@ def fit_parts(parts: list[Part], settings: FitSettings, run: RunSettings) -> tup
         inputs = {part.source.name: standardise(part.frame, part.source) for part in parts}
     with place(spark, {name: one.frame for name, one in inputs.items()}, run, staged) as placement:
         with progress.step("tokenising"):
-            tokenised = tokenise(placement.rows, Tokeniser(settings.text)).keep("tokenised")
+            tokenised = tokenise(placement.rows, Tokeniser(settings.text)).persist("tokenised")
         means = Means(progress, placement.open_engine, partial(check_room, spark, placement.engine), checkpoints)
         trained = train(tokenised, kinds, settings, means, any(part.source.pin_col for part in parts))
-        model = having_counted(trained.model, tokenised)
+        model = record_batch(trained.model, tokenised)
         with progress.step("describing"):
             tables = describe_run(Labeller.of(model, kinds).label(tokenised), model, trained.trace)
     if checkpoints:

@@ -23,7 +23,7 @@ def fingerprints(tokenised: Rows) -> dict[str, str]:
     return {name: hashlib.sha256(f"{name} {total}".encode()).hexdigest()[:16] for name, total in totals.items()}
 
 
-def having_counted(model: TopicModel, tokenised: Rows) -> TopicModel:
+def record_batch(model: TopicModel, tokenised: Rows) -> TopicModel:
     """A newly fitted model that knows its own corpus, so that an update does not count it again."""
     batches = model.memory.batches_after(list(fingerprints(tokenised).values()))
     return replace(model, saved_memory=replace(model.memory, batches=batches))

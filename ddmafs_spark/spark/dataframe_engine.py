@@ -34,7 +34,7 @@ class DataFrameEngine:
         with self.blocks.stage.briefly():
             results = self.blocks.map_partitions(partial(_run, task, parameters), _RESULTS)
             if self.partitions > FAN_IN:
-                results = results.together("group").map_partitions(_sum, _RESULTS)
+                results = results.repartition_by("group").map_partitions(_sum, _RESULTS)
             table = results.collect()
         return _total(table) if len(table) else task([], parameters)
 
@@ -42,7 +42,7 @@ class DataFrameEngine:
 @contextmanager
 def dataframe_engine(partitions: int, blocks: SparkRows) -> Iterator[DataFrameEngine]:
     """Stage rows of blocks, evenly spread."""
-    yield DataFrameEngine(SparkRows(blocks.frame.repartition(partitions), blocks.stage).keep("blocks"), partitions)
+    yield DataFrameEngine(SparkRows(blocks.frame.repartition(partitions), blocks.stage).persist("blocks"), partitions)
 
 
 def _run(

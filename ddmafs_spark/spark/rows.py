@@ -53,12 +53,12 @@ class SparkRows(Rows):
     def map_partitions(self, transform: PartitionTransform, schema: pa.Schema) -> "SparkRows":
         return SparkRows(self._map(partial(_transform, transform, schema), from_arrow_schema(schema)), self.stage)
 
-    def together(self, *columns: str) -> "SparkRows":
+    def repartition_by(self, *columns: str) -> "SparkRows":
         keys = [F.col(name) for name in columns if name not in self.constants] or [F.lit(0)]
         return replace(self, varying=self.varying.repartition(self.stage.partitions, *keys))
 
-    def keep(self, name: str) -> "SparkRows":
-        return replace(self, varying=self.stage.keep(self.varying, name))
+    def persist(self, name: str) -> "SparkRows":
+        return replace(self, varying=self.stage.persist(self.varying, name))
 
     def collect(self) -> pa.Table:
         return to_arrow(self.frame)

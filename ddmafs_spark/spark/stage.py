@@ -38,7 +38,7 @@ class Stage:
     _cached: list[DataFrame] = field(default_factory=list)
     _shipped: list[str] = field(default_factory=list)
 
-    def keep(self, frame: DataFrame, name: str) -> DataFrame:
+    def persist(self, frame: DataFrame, name: str) -> DataFrame:
         """Compute a DataFrame now, and return one that reads the stored rows."""
         if self.folder is None:
             self._cached.append(frame.persist(StorageLevel.DISK_ONLY))

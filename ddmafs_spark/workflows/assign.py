@@ -24,6 +24,6 @@ def assign(job: Job) -> Outcome:
         context.read()
         with context.placed() as placement:
             with context.progress.step("labelling"):
-                labelled = labeller.label_raw(placement.rows).keep("labelled")
+                labelled = labeller.label_raw(placement.rows).persist("labelled")
             more = {"engine": placement.engine, "model_run_id": run_id, "settings": settings}
             return publish(context, "assign", labelled, model, None, more)

@@ -7,7 +7,7 @@ from ddmafs_spark.config.job import Job
 from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.corpus.terms import tokenise
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.model.batches import having_counted
+from ddmafs_spark.model.batches import record_batch
 from ddmafs_spark.model.labelling import Labeller
 from ddmafs_spark.model.matching import inherit
 from ddmafs_spark.spark.memory import check_room
@@ -34,15 +34,15 @@ def fit(job: Job) -> Outcome:
         checkpoints.pin_versions(context.read(checkpoints.pinned_versions()))
         with context.placed() as placement:
             with context.progress.step("tokenising"):
-                tokenised = tokenise(placement.rows, tokeniser).keep("tokenised")
+                tokenised = tokenise(placement.rows, tokeniser).persist("tokenised")
             room = partial(check_room, context.spark, placement.engine)
             means = Means(context.progress, placement.open_engine, room, checkpoints)
             trained = train(tokenised, context.kinds, settings, means, any(one.pin_col for one in job.sources))
-            model, tables = having_counted(trained.model, tokenised), {}
+            model, tables = record_batch(trained.model, tokenised), {}
             more = {"engine": placement.engine, "resumed_at": checkpoints.resumed_at, "settings": {"model": path}}
             if earlier:
                 model, changes = inherit(model, earlier)
                 tables, more["model_run_id"] = describe_changes(changes, earlier, model), earlier_run
             with context.progress.step("labelling"):
-                labelled = Labeller.of(model, context.kinds).label(tokenised).keep("labelled")
+                labelled = Labeller.of(model, context.kinds).label(tokenised).persist("labelled")
             return publish(context, "fit", labelled, model, trained.trace, more, tables)

@@ -11,11 +11,11 @@ from ddmafs_spark.core.data import Corpus, Engine
 from ddmafs_spark.core.results import TraceRow
 from ddmafs_spark.core.update.fold import Folded, fold
 from ddmafs_spark.corpus.blocks import Encoder
-from ddmafs_spark.corpus.census import count_vocabulary, pinned_names
-from ddmafs_spark.corpus.drafts import draft
+from ddmafs_spark.corpus.corpus_stats import corpus_stats
 from ddmafs_spark.corpus.rows import Rows
-from ddmafs_spark.corpus.survey import survey
+from ddmafs_spark.corpus.token_packs import pack_tokens
 from ddmafs_spark.corpus.vocabulary import Vocabulary
+from ddmafs_spark.corpus.vocabulary_counts import count_vocabulary, pinned_names
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.batches import fingerprints
 from ddmafs_spark.model.changes import Change
@@ -58,16 +58,18 @@ def fold_in(
     # A file that `fit` shares repeats the seed words, which must not bring back a name that has been changed since.
     seeds = dict(settings.corpus.seeds().items() - model.settings.corpus.seeds().items())
     with means.progress.step("vocabulary"):
-        drafts = draft(tokenised, ["" if one.name in repeated else one.name for one in sources], False).keep("drafts")
-        terms = count_vocabulary(drafts, 1, max(BATCH_TERMS, 2 * settings.corpus.max_vocabulary))
+        packs = pack_tokens(tokenised, ["" if one.name in repeated else one.name for one in sources], False).persist(
+            "packs"
+        )
+        terms = count_vocabulary(packs, 1, max(BATCH_TERMS, 2 * settings.corpus.max_vocabulary))
         grown = grow(model.vocabulary, model.memory, terms, settings.corpus)
-        names = component_names(model, [*(pinned_names(drafts) if has_pins else ()), *seeds])
+        names = component_names(model, [*(pinned_names(packs) if has_pins else ()), *seeds])
     memory = replace(model.memory, batches=model.memory.batches_after(list(marks.values())), waiting=grown.waiting)
     model = replace(model, saved_memory=memory)
     earlier = earlier_of(model, grown, is_long, len(names), fading)
     _check_held(int(earlier.is_held.sum()), settings)
     encoder = Encoder(grown.vocabulary, names, settings.raw_counts, count_copies=False)
-    with means.progress.step("clusters"), means.open_engine(encoder.encode(drafts)) as engine:
+    with means.progress.step("clusters"), means.open_engine(encoder.encode(packs)) as engine:
         batch = _describe(engine, is_long, grown.vocabulary, names, seeds, settings)
         if not batch.n_documents.any():
             return Updated(_as_it_was(model, settings, [*warnings, _nothing_known(model, sources)]), [], [])
@@ -107,7 +109,7 @@ def _describe(
     seeds: dict[str, str],
     settings: FitSettings,
 ) -> Corpus:
-    totals = engine.run(survey, (len(is_long), len(vocabulary)))
+    totals = engine.run(corpus_stats, (len(is_long), len(vocabulary)))
     seed_words = {names.index(name): seed_indices(name, seeds[name], vocabulary, settings) for name in sorted(seeds)}
     return Corpus(engine, is_long, totals.documents, totals.word_counts, n_pinned=totals.pinned, seed_words=seed_words)
 

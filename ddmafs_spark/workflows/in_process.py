@@ -11,7 +11,7 @@ from ddmafs_spark.config.update import CHANGEABLE, UpdateSettings, settings_afte
 from ddmafs_spark.corpus.rows import LocalRows
 from ddmafs_spark.corpus.terms import tokenise
 from ddmafs_spark.corpus.texts import input_table
-from ddmafs_spark.model.batches import having_counted
+from ddmafs_spark.model.batches import record_batch
 from ddmafs_spark.model.labelling import Labeller
 from ddmafs_spark.model.sources import known_as
 from ddmafs_spark.model.topics import SourceKind, TopicModel
@@ -34,7 +34,7 @@ def fit_texts(texts: Texts, long: Collection[str] = ("long",), **values: Any) ->
     table = _table(texts, sources)
     tokenised = tokenise(LocalRows(table), Tokeniser(settings.text))
     trained = train(tokenised, sources, settings, Means(Progress()), table["pin"].null_count < len(table))
-    trained = replace(trained, model=having_counted(trained.model, tokenised))
+    trained = replace(trained, model=record_batch(trained.model, tokenised))
     return trained, Labeller.of(trained.model, sources).label(tokenised).collect()
 
 

@@ -16,11 +16,11 @@ from ddmafs_spark.core.data import Corpus, Engine
 from ddmafs_spark.core.paper import Paper
 from ddmafs_spark.core.results import TraceRow
 from ddmafs_spark.corpus.blocks import Encoder, driver_engine
-from ddmafs_spark.corpus.census import count_vocabulary, pinned_names
-from ddmafs_spark.corpus.drafts import draft
+from ddmafs_spark.corpus.corpus_stats import corpus_stats
 from ddmafs_spark.corpus.rows import Rows
-from ddmafs_spark.corpus.survey import survey
+from ddmafs_spark.corpus.token_packs import pack_tokens
 from ddmafs_spark.corpus.vocabulary import Vocabulary
+from ddmafs_spark.corpus.vocabulary_counts import count_vocabulary, pinned_names
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.topics import SourceKind, TopicModel, number_clusters
 from ddmafs_spark.text.tokeniser import Tokeniser
@@ -60,11 +60,11 @@ def train(
     """Fit a model. The sources' order does not matter."""
     sources = tuple(sorted(sources, key=lambda source: (source.is_long, source.name)))
     with means.progress.step("vocabulary"):
-        drafts = draft(tokenised, [source.name for source in sources], settings.counts_everything).keep("drafts")
-        vocabulary = _vocabulary(drafts, settings)
-        names = _names(pinned_names(drafts) if has_pins else [], settings)
+        packs = pack_tokens(tokenised, [source.name for source in sources], settings.counts_everything).persist("packs")
+        vocabulary = _vocabulary(packs, settings)
+        names = _names(pinned_names(packs) if has_pins else [], settings)
     encoder = Encoder(vocabulary, names, settings.raw_counts, settings.counts_everything)
-    with means.progress.step("clusters"), means.open_engine(encoder.encode(drafts)) as engine:
+    with means.progress.step("clusters"), means.open_engine(encoder.encode(packs)) as engine:
         corpus, fingerprint = describe(engine, sources, vocabulary, names, settings)
         means.check_room(settings, corpus)
         fit, trace = _sample(_method(corpus, settings), fingerprint, means)
@@ -75,7 +75,7 @@ def describe(
     engine: Engine, sources: Sequence[SourceKind], vocabulary: Vocabulary, names: list[str], settings: FitSettings
 ) -> tuple[Corpus, str]:
     """Survey the blocks, for the corpus that a method is given and its fingerprint."""
-    totals = engine.run(survey, (len(sources), len(vocabulary)))
+    totals = engine.run(corpus_stats, (len(sources), len(vocabulary)))
     is_long = np.array([source.is_long for source in sources])
     if not totals.documents[~is_long].any():
         raise UserError(
@@ -91,9 +91,9 @@ def describe(
     return Corpus(engine, is_long, *known, len(names), totals.pinned, seeds), totals.fingerprint
 
 
-def _vocabulary(drafts: Rows, settings: FitSettings) -> Vocabulary:
+def _vocabulary(packs: Rows, settings: FitSettings) -> Vocabulary:
     least = settings.corpus.min_documents
-    vocabulary = count_vocabulary(drafts, least, settings.corpus.max_vocabulary)
+    vocabulary = count_vocabulary(packs, least, settings.corpus.max_vocabulary)
     if not len(vocabulary):
         raise UserError(
             f"No word is in {least} or more different texts, once links and stop words are left out. "

@@ -32,12 +32,12 @@ def update(job: Job) -> Outcome:
         context.read()
         with context.placed() as placement:
             with context.progress.step("tokenising"):
-                tokenised = tokenise(placement.rows, model.tokeniser).keep("tokenised")
+                tokenised = tokenise(placement.rows, model.tokeniser).persist("tokenised")
             means = Means(context.progress, placement.open_engine, partial(check_room, context.spark, placement.engine))
             has_pins = any(source.pin_col for source in job.sources)
             updated = fold_in(model, tokenised, context.kinds, settings, own.fading, means, has_pins)
             with context.progress.step("labelling"):
-                labelled = Labeller.of(updated.model, context.kinds).label(tokenised).keep("labelled")
+                labelled = Labeller.of(updated.model, context.kinds).label(tokenised).persist("labelled")
             more = {"engine": placement.engine, "model_run_id": run_id, "settings": given}
             tables = describe_changes(updated.changes, model, updated.model)
             return publish(context, "update", labelled, updated.model, updated.trace, more, tables)

@@ -13,7 +13,7 @@ from ddmafs_spark.core.data import Block, Corpus, DriverEngine
 from ddmafs_spark.core.labels import label
 from ddmafs_spark.core.packed import PackedCounts
 from ddmafs_spark.core.paper import Paper
-from ddmafs_spark.corpus.survey import survey
+from ddmafs_spark.corpus.corpus_stats import corpus_stats
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.synthetic import paper_corpus
 
@@ -23,7 +23,7 @@ TINY = ModelSettings(method="paper", max_clusters=2, alpha=1.5, beta=0.6, backgr
 
 def corpus_of(blocks, n_words, engine=None):
     n_sources = max(block.source for block in blocks) + 1
-    totals = survey(blocks, (n_sources, n_words))
+    totals = corpus_stats(blocks, (n_sources, n_words))
     is_long = np.arange(n_sources) == 1
     return Corpus(engine or DriverEngine(blocks), is_long, totals.documents, totals.word_counts, totals.log_coefficient)
 

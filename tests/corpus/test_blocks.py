@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 
 from ddmafs_spark.config.text import TextSettings
 from ddmafs_spark.core.data import Block
-from ddmafs_spark.corpus import blocks, drafts
-from ddmafs_spark.corpus.census import count_vocabulary, pinned_names
+from ddmafs_spark.corpus import blocks, token_packs
+from ddmafs_spark.corpus.corpus_stats import corpus_stats
 from ddmafs_spark.corpus.hashing import hash_strings
 from ddmafs_spark.corpus.rows import LocalRows
-from ddmafs_spark.corpus.survey import survey
 from ddmafs_spark.corpus.terms import tokenise
 from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.corpus.vocabulary import count_matrix
+from ddmafs_spark.corpus.vocabulary_counts import count_vocabulary, pinned_names
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.text.tokeniser import Tokeniser
 from tests.planted import planted
@@ -25,27 +25,27 @@ pytestmark = pytest.mark.core
 TEXTS = ["storms storms flood", "storms storms flood", "storm rain", "flood rain river", "the", None]
 
 
-def drafted(texts, count_copies=False, **columns):
+def packed_from(texts, count_copies=False, **columns):
     rows = tokenise(LocalRows(input_table("short", texts, **columns)), Tokeniser(TextSettings()))
-    return drafts.draft(rows, ["short"], count_copies)
+    return token_packs.pack_tokens(rows, ["short"], count_copies)
 
 
 def encoded(texts, paper=False, names=(), **columns):
-    packed = drafted(texts, paper, **columns)
+    packed = packed_from(texts, paper, **columns)
     vocabulary = count_vocabulary(packed, 2, 1000)
     rows = blocks.Encoder(vocabulary, names, paper, paper).encode(packed)
     return vocabulary, list(blocks.from_tables([rows.collect()]))
 
 
 def test_the_vocabulary_counts_a_copy_once_and_shows_the_usual_spelling():
-    vocabulary = count_vocabulary(drafted(TEXTS), 2, 1000)
+    vocabulary = count_vocabulary(packed_from(TEXTS), 2, 1000)
     assert vocabulary.terms.to_pylist() == ["flood", "rain", "storm"]
     assert vocabulary.words.to_pylist() == ["flood", "rain", "storms"]
     assert vocabulary.documents.tolist() == [2, 2, 2]
 
 
 def test_the_cap_keeps_the_most_frequent_words():
-    vocabulary = count_vocabulary(drafted(TEXTS, count_copies=True), 1, 2)
+    vocabulary = count_vocabulary(packed_from(TEXTS, count_copies=True), 1, 2)
     assert (vocabulary.terms.to_pylist(), vocabulary.documents.tolist()) == (["flood", "storm"], [3, 3])
 
 
@@ -63,7 +63,7 @@ def test_the_paper_counts_every_copy_and_repeat_under_its_own_key():
 
 def test_a_pinned_copy_stays_apart():
     pins = ["weather", None, None, "water", None, None]
-    assert pinned_names(drafted(TEXTS, pin=pins)) == ["water", "weather"]
+    assert pinned_names(packed_from(TEXTS, pin=pins)) == ["water", "weather"]
     assert sorted(Block.join(encoded(TEXTS, names=["water", "weather"], pin=pins)[1]).pins) == [-1, -1, 0, 1]
 
 
@@ -71,13 +71,13 @@ def test_a_pinned_copy_stays_apart():
 def test_small_drafts_and_blocks_hold_the_same_corpus(monkeypatch, paper):
     texts = [*planted(200, 6).text] * 2
     vocabulary, whole = encoded(texts, paper)
-    monkeypatch.setattr(drafts, "DRAFT_BYTES", 900)
+    monkeypatch.setattr(token_packs, "PACK_BYTES", 900)
     monkeypatch.setattr(blocks, "BLOCK_WORDS", 35)
     again, parts = encoded(texts[::-1], paper)
     assert len(parts) > 10 * len(whole)
     assert again.terms == vocabulary.terms
-    assert survey(parts, (1, len(again))).fingerprint == survey(whole, (1, len(again))).fingerprint
-    assert survey(parts[1:], (1, len(again))).fingerprint != survey(whole, (1, len(again))).fingerprint
+    assert corpus_stats(parts, (1, len(again))).fingerprint == corpus_stats(whole, (1, len(again))).fingerprint
+    assert corpus_stats(parts[1:], (1, len(again))).fingerprint != corpus_stats(whole, (1, len(again))).fingerprint
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

@@ -27,7 +27,7 @@ class Scattered(LocalRows):
         pieces = ([part.slice(start, 70) for start in range(0, len(part), 70)] for part in self.parts)
         return Scattered([pa.concat_tables([schema.empty_table(), *transform(iter(some))]) for some in pieces])
 
-    def together(self, *columns):
+    def repartition_by(self, *columns):
         table = self.collect()
         home = sum(table[name].to_numpy() for name in columns) % 5
         return Scattered([table.filter(home == part) for part in range(5)])

@@ -8,7 +8,7 @@ from ddmafs_spark.core import loop
 from ddmafs_spark.core.adaptive import Adaptive
 from ddmafs_spark.core.data import Block, Corpus, DriverEngine
 from ddmafs_spark.core.labels import label
-from ddmafs_spark.corpus.survey import survey
+from ddmafs_spark.corpus.corpus_stats import corpus_stats
 from ddmafs_spark.summary.agreement import agreement, contingency
 
 COMMON_WORDS = 200
@@ -27,7 +27,7 @@ def draw(topics, n_topics, length=8, seed=0, own_words=30, own_share=0.7):
 
 def corpus_of(matrices, is_long=(False,), pins=None, engine=DriverEngine, **named):
     blocks = [Block.of(matrix, s, pins=pins and pins[s]) for s, matrix in enumerate(matrices)]
-    totals = survey(blocks, (len(blocks), matrices[0].shape[1]))
+    totals = corpus_stats(blocks, (len(blocks), matrices[0].shape[1]))
     known = totals.documents, totals.word_counts
     return Corpus(engine(blocks), np.array(is_long), *known, n_pinned=totals.pinned, **named)
 

@@ -50,7 +50,9 @@ def dense_block(rows, source):
     size = len(rows)
     cells = np.arange(size + 1) * V, np.tile(np.arange(V, dtype=np.int32), size), np.ravel(rows).astype(np.int32)
     keys = np.arange(size, dtype=np.uint64) + np.uint64(10 * source)
-    return Block(source, *cells, keys, np.ones(size, np.int32), np.full(size, FREE, np.int32))
+    return Block(
+        source, *cells, keys, np.ones(size, np.int32), np.full(size, FREE, np.int32), np.empty((size, 0), np.int8)
+    )
 
 
 def documents_from(rng, parameters):

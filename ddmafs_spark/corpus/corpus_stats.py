@@ -14,7 +14,7 @@ _LOG_UNIT = 2.0**-20
 
 
 @dataclass(frozen=True)
-class Survey:
+class CorpusStats:
     """Totals of each source.
 
     Attributes:
@@ -30,8 +30,8 @@ class Survey:
     log_units: np.ndarray
     key_sums: np.ndarray
 
-    def __add__(self, other: "Survey") -> "Survey":
-        return Survey(*(getattr(self, one.name) + getattr(other, one.name) for one in fields(self)))
+    def __add__(self, other: "CorpusStats") -> "CorpusStats":
+        return CorpusStats(*(getattr(self, one.name) + getattr(other, one.name) for one in fields(self)))
 
     @property
     def log_coefficient(self) -> float:
@@ -44,7 +44,7 @@ class Survey:
         return hashlib.sha256(b"".join(getattr(self, one.name).tobytes() for one in fields(self))).hexdigest()
 
 
-def survey(blocks: Iterable[Block], shape: tuple[int, int]) -> Survey:
+def corpus_stats(blocks: Iterable[Block], shape: tuple[int, int]) -> CorpusStats:
     """An engine's task, given (S, V)."""
     documents, pinned, log_units = np.zeros((3, shape[0]), np.int64)
     word_counts, key_sums = np.zeros(shape, np.int64), np.zeros(shape[0], np.uint64)
@@ -56,7 +56,7 @@ def survey(blocks: Iterable[Block], shape: tuple[int, int]) -> Survey:
         lengths = np.add.reduceat(block.counts, block.indptr[:-1])
         log_units[source] += _log_factorials(lengths) - _log_factorials(block.counts[block.counts > 1])
         key_sums[source : source + 1] += (block.keys * block.copies.astype(np.uint64)).sum()
-    return Survey(documents, pinned, word_counts, log_units, key_sums)
+    return CorpusStats(documents, pinned, word_counts, log_units, key_sums)
 
 
 def _log_factorials(numbers: np.ndarray) -> int:

@@ -17,15 +17,15 @@ from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.corpus.terms import split
 from ddmafs_spark.corpus.vocabulary import count_matrix
 
-DRAFTS = pa.schema([("spellings", pa.binary()), ("pins", pa.list_(pa.string())), ("draft", pa.binary())])
+TOKEN_PACKS = pa.schema([("spellings", pa.binary()), ("pins", pa.list_(pa.string())), ("pack", pa.binary())])
 SPELLINGS = pa.schema([("term", pa.string()), ("form", pa.string()), ("uses", pa.int64()), ("documents", pa.int64())])
 
-# Bytes of terms in a draft. Larger drafts repeat less of the vocabulary, and make larger rows.
-DRAFT_BYTES = 16 * 2**20
+# Bytes of terms in a pack. Larger packs repeat less of the vocabulary, and make larger rows.
+PACK_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
-class Draft:
+class TokenPack:
     """Distinct documents of one source.
 
     Attributes:
@@ -43,15 +43,15 @@ class Draft:
     pins: pa.DictionaryArray
 
 
-def draft(tokenised: Rows, sources: Sequence[str], count_copies: bool) -> Rows:
-    """Pack the rows that have terms into `DRAFTS`. Rows of one source with the same terms and pin are copies."""
-    wanted = tokenised.select("source", "key", "pin", "terms", "forms").together("key")
-    return wanted.map_partitions(partial(_draft_partition, tuple(sources), count_copies), DRAFTS)
+def pack_tokens(tokenised: Rows, sources: Sequence[str], count_copies: bool) -> Rows:
+    """Pack the rows that have terms into `TOKEN_PACKS`. Rows of one source with the same terms and pin are copies."""
+    wanted = tokenised.select("source", "key", "pin", "terms", "forms").repartition_by("key")
+    return wanted.map_partitions(partial(_draft_partition, tuple(sources), count_copies), TOKEN_PACKS)
 
 
-def unpack(drafts: pa.ChunkedArray) -> Iterator[object]:
-    """The objects in a binary column of `DRAFTS`."""
-    return (pickle.loads(cell.as_buffer()) for cell in drafts)
+def unpack(packs: pa.ChunkedArray) -> Iterator[object]:
+    """The objects in a binary column of `TOKEN_PACKS`."""
+    return (pickle.loads(cell.as_buffer()) for cell in packs)
 
 
 def _draft_partition(sources: tuple[str, ...], count_copies: bool, pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
@@ -66,7 +66,7 @@ def _draft_partition(sources: tuple[str, ...], count_copies: bool, pieces: Itera
         copies = np.zeros(len(rows), np.int32)
         copies[order[firsts]] = np.diff(np.r_[firsts, len(rows)])
         ends = np.cumsum(pc.binary_length(rows["terms"]).to_numpy(), dtype=np.int64)
-        cuts = np.r_[0, np.flatnonzero(np.diff(ends // DRAFT_BYTES)) + 1, len(rows)]
+        cuts = np.r_[0, np.flatnonzero(np.diff(ends // PACK_BYTES)) + 1, len(rows)]
         for start, end in zip(cuts[:-1], cuts[1:], strict=True):
             yield _pack(index, rows.slice(start, end - start), keys[start:end], copies[start:end], count_copies)
 
@@ -82,7 +82,7 @@ def _pack(source: int, rows: pa.Table, keys: np.ndarray, copies: np.ndarray, cou
     codes, lengths, is_first = terms.indices.to_numpy(), np.diff(starts), copies > 0
     pins = flat(rows["pin"].filter(is_first)).dictionary_encode()
     distinct = np.r_[0, np.cumsum(lengths[is_first])], codes[np.repeat(is_first, lengths)]
-    packed = Draft(source, terms.dictionary, *distinct, keys[is_first], copies[is_first], pins)
+    packed = TokenPack(source, terms.dictionary, *distinct, keys[is_first], copies[is_first], pins)
 
     matrix = count_matrix(*distinct, len(terms.dictionary))
     weights = np.repeat(packed.copies, np.diff(matrix.indptr)) if count_copies else None
@@ -90,7 +90,7 @@ def _pack(source: int, rows: pa.Table, keys: np.ndarray, copies: np.ndarray, cou
     forms = terms if rows["forms"].equals(rows["terms"]) else split(rows["forms"])[1]
     spellings = _spellings(terms, forms, documents)
     cells = [pickle.dumps(spellings)], [pins.dictionary.to_pylist()], [pickle.dumps(packed)]
-    return pa.table(list(cells), schema=DRAFTS)
+    return pa.table(list(cells), schema=TOKEN_PACKS)
 
 
 def _spellings(terms: pa.DictionaryArray, forms: pa.DictionaryArray, documents: np.ndarray) -> pa.Table:

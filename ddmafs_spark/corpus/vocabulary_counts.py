@@ -7,23 +7,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ddmafs_spark.corpus.drafts import SPELLINGS, unpack
 from ddmafs_spark.corpus.hashing import flat
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.token_packs import SPELLINGS, unpack
 from ddmafs_spark.corpus.vocabulary import Vocabulary
 
 _WORDS = pa.schema([("term", pa.string()), ("form", pa.string()), ("documents", pa.int64())])
 _NAMES = pa.schema([("name", pa.string())])
 
 
-def count_vocabulary(drafts: Rows, min_documents: int, limit: int) -> Vocabulary:
+def count_vocabulary(packs: Rows, min_documents: int, limit: int) -> Vocabulary:
     """The terms that at least `min_documents` have, the most frequent first, and no more than `limit` of them."""
-    spellings = drafts.select("spellings").map_partitions(_partial_counts, SPELLINGS).together("term")
+    spellings = packs.select("spellings").map_partitions(_partial_counts, SPELLINGS).repartition_by("term")
     words = spellings.map_partitions(partial(_words, min_documents), _WORDS).top(limit, "documents", "term")
     return Vocabulary(flat(words["term"]), flat(words["form"]), words["documents"].to_numpy())
 
 
-def pinned_names(drafts: Rows) -> list[str]:
+def pinned_names(packs: Rows) -> list[str]:
     """The distinct pins, sorted."""
 
     def listed(piece: pa.Table) -> pa.Table:
@@ -32,7 +32,7 @@ def pinned_names(drafts: Rows) -> list[str]:
     def distinct(names: pa.Table) -> pa.Table:
         return pa.table({"name": names["name"].unique()})
 
-    return sorted(drafts.select("pins").aggregate(listed, distinct, _NAMES, by=["name"])["name"].to_pylist())
+    return sorted(packs.select("pins").aggregate(listed, distinct, _NAMES, by=["name"])["name"].to_pylist())
 
 
 def _summed(tables: Iterator[pa.Table]) -> pa.Table:
