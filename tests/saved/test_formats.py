@@ -11,12 +11,14 @@ import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
 from ddmafs_spark.config.fit import FitSettings
+from ddmafs_spark.core.tree import cut
 from ddmafs_spark.corpus.rows import LocalRows
 from ddmafs_spark.corpus.terms import tokenise
 from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import open_folder
-from ddmafs_spark.model.store import from_files
+from ddmafs_spark.model import edits
+from ddmafs_spark.model.store import from_files, to_files
 from ddmafs_spark.model.topics import SourceKind
 from ddmafs_spark.text.tokeniser import Tokeniser
 from ddmafs_spark.workflows.checkpoints import Checkpoints
@@ -29,19 +31,35 @@ pytestmark = pytest.mark.core
 
 HERE = Path(__file__).parent
 MODEL, CHECKPOINTS = HERE / "model-1", HERE / "checkpoint-1"
+# Fitted, merged, muted, renamed, updated and merged again.
+EDITED = HERE / "model-1-edited"
 
 
-def test_the_model_gives_the_labels_that_it_gave():
-    model, expected = load_model(MODEL), json.loads((MODEL / "expected.json").read_text("utf-8"))
-    assert {row["status"] for row in expected} >= {"ok", "muted", "outlier", "no_known_words"}
+def opened(folder):
+    return from_files(lambda name: (folder / name).read_bytes())
+
+
+@pytest.mark.parametrize("folder", [MODEL, EDITED])
+@pytest.mark.parametrize("is_saved_again", [False, True])
+def test_the_model_gives_the_labels_that_it_gave(folder, is_saved_again):
+    model = PlainModel(from_files(to_files(opened(folder)).__getitem__)) if is_saved_again else load_model(folder)
+    expected = json.loads((folder / "expected.json").read_text("utf-8"))
+    assert {row["status"] for row in expected} >= {"ok", "muted", "no_known_words"}
     for row in expected:
         (found,) = model.assign([row["text"]], source=row["source"])
         assert (found.cluster, found.status) == (row["cluster"], row["status"])
         assert (found.probability, found.score) == pytest.approx((row["probability"], row["score"]), abs=1e-4)
 
 
+def test_the_model_gives_the_themes_that_it_gave():
+    model, expected = opened(EDITED), json.loads((EDITED / "themes.json").read_text())
+    assert [one.id for one in model.clusters] == expected["clusters"]
+    assert cut(model.tree, 3).tolist() == expected["cut"]
+    assert [one.id for one in edits.coarsen(model, 3).clusters] == expected["three_themes"]
+
+
 def test_the_model_can_be_updated():
-    before = from_files(lambda name: (MODEL / name).read_bytes())
+    before = opened(MODEL)
     after, changes = updated(before, texts([1]))
     assert [change[:2] for change in changes] == [("birth", before.memory.next_id)]
     assert set(before.clusters) < set(after.clusters)
