@@ -115,7 +115,8 @@ def _waiting(waiting: Waiting) -> pa.Table:
 def _model(header: dict[str, Any], tables: dict[str, pa.Table]) -> TopicModel:
     words = tables["words"]
     return TopicModel(
-        settings=FitSettings.pick(header["settings"]),
+        # A model that does not name its rules for reading text was made with the first.
+        settings=FitSettings.pick({"text_rules": 1, **header["settings"]}),
         vocabulary=Vocabulary(flat(words["term"]), flat(words["word"]), vector(words["documents"])),
         sources=tuple(SourceKind(**source) for source in header["sources"]),
         clusters=tuple(Cluster(**cluster) for cluster in header["clusters"]),
