@@ -6,14 +6,17 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-from pyspark.sql import SparkSession
 
 from ddmafs_spark.config.fit import FitSettings
 from ddmafs_spark.core.data import Corpus
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.connect import is_connect
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 log = logging.getLogger(__name__)
 
@@ -52,13 +55,15 @@ class Needs:
         return cls(cells * DRIVER_CELL_BYTES, task, cells * 4, int(filled * PACKED_BYTES))
 
 
-def check_room(spark: SparkSession, engine: str, settings: FitSettings, corpus: Corpus) -> None:
+def check_room(spark: "SparkSession | None", engine: str, settings: FitSettings, corpus: Corpus) -> None:
     """Refuse a fit that cannot run in the memory that it has."""
     needs = Needs.of(settings, corpus)
     log.info("The model needs about %s on the driver and %s for each task", _mb(needs.driver), _mb(needs.task))
-    has_limits = engine != "driver" and not is_connect(spark)
-    conf = dict(spark.sparkContext.getConf().getAll()) if has_limits else {}
-    check(needs, conf, spark.sparkContext.defaultParallelism if has_limits else 0, machine_bytes())
+    if spark is None or engine == "driver" or is_connect(spark):
+        check(needs, {}, 0, machine_bytes())
+    else:
+        context = spark.sparkContext
+        check(needs, dict(context.getConf().getAll()), context.defaultParallelism, machine_bytes())
 
 
 def check(needs: Needs, conf: Mapping[str, str], cores: int, machine: int) -> None:
