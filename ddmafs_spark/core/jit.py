@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -9,16 +10,18 @@ import numpy as np
 from llvmlite import ir
 from numba import extending
 
-# numba keeps compiled code beside the source file, which a package imported from a wheel or a zip does not have.
-_CAN_CACHE = os.path.isfile(__file__)
-
 # Declares an operation in LLVM's own terms. Its first argument is numba's, and callers leave it out.
 intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile a function with strict floating-point order, so that every machine draws the same labels."""
-    return numba.njit(cache=_CAN_CACHE, nogil=True, error_model="numpy")(function)
+    kernel = numba.njit(nogil=True, error_model="numpy")(function)
+    # numba keeps compiled code beside the source, or in the user's cache. With neither, each process compiles anew.
+    if os.path.isfile(__file__) and kernel is not function:
+        with suppress(RuntimeError):
+            kernel.enable_caching()
+    return kernel
 
 
 def inlined(function: Callable[..., Any]) -> Any:
