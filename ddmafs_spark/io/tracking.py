@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.connect import first_line
 
 log = logging.getLogger(__name__)
 
@@ -19,14 +20,22 @@ _METRIC_SECTIONS = ("clusters", "rows", "hyperparameters", "timings")
 _LONGEST_PARAM = 500
 
 
-def require_mlflow() -> None:
-    """Refuse before the work is done, not after."""
+def require_mlflow(experiment: str) -> None:
+    """Find or make the experiment, so that what would stop the logging is refused before the work, not after."""
     if importlib.util.find_spec("mlflow") is None:
         raise UserError('--mlflow-experiment needs MLflow. Run `pip install ".[mlflow]"`, or leave the flag out.')
+    try:
+        with redirect_stdout(sys.stderr):
+            _open_experiment(experiment)
+    except Exception as error:
+        raise UserError(
+            f"MLflow cannot log to the experiment {experiment} ({first_line(error)}). Check MLFLOW_TRACKING_URI. "
+            'With no server, MLflow needs what `pip install ".[mlflow]"` installs.'
+        ) from error
 
 
 def log_run(experiment: str, record: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
-    """Log a published run's settings, metrics and files. A tracking server that is down does not fail the run."""
+    """Log a published run's settings, metrics and files. A tracking server that has gone down does not fail the run."""
     try:
         with redirect_stdout(sys.stderr):  # MLflow prints the run's address.
             _log_run(experiment, record, files)
@@ -34,14 +43,21 @@ def log_run(experiment: str, record: Mapping[str, Any], files: Mapping[str, byte
         log.warning("The run is published, but MLflow did not log it: %s", error)
 
 
-def _log_run(experiment: str, record: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
+def _open_experiment(experiment: str) -> tuple[Any, str]:
     # The client, unlike mlflow.start_run, leaves a notebook's own experiment and active run alone.
     from mlflow import MlflowClient
-    from mlflow.entities import Metric, Param
 
     client = MlflowClient()
     found = client.get_experiment_by_name(experiment)
-    experiment_id = found.experiment_id if found else client.create_experiment(experiment)
+    if found and found.lifecycle_stage != "active":
+        raise ValueError("it has been deleted")
+    return client, found.experiment_id if found else client.create_experiment(experiment)
+
+
+def _log_run(experiment: str, record: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
+    from mlflow.entities import Metric, Param
+
+    client, experiment_id = _open_experiment(experiment)
     tags = {"ddmafs.run_id": record["run_id"], "ddmafs.command": record["command"]}
     run = client.create_run(experiment_id, run_name=record["run_id"], tags=tags).info
     status = "FAILED"

@@ -16,12 +16,12 @@ RECORD = {
 
 
 @pytest.fixture
-def store(tmp_path, monkeypatch):
+def no_server(tmp_path, monkeypatch):
+    """As in the docs' example: MLflow keeps its runs in the working folder."""
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     monkeypatch.setenv("DO_NOT_TRACK", "true")
-    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", (tmp_path / "store").as_uri())
-    return tmp_path / "store"
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    monkeypatch.chdir(tmp_path)
 
 
 def publish(out):
@@ -29,7 +29,7 @@ def publish(out):
         output.publish({}, {"model/model.json": b"{}"}, RECORD)
 
 
-def test_settings_metrics_and_the_model_are_logged_once(store, tmp_path, capsys):
+def test_settings_metrics_and_the_model_are_logged_once(no_server, tmp_path, capsys):
     from mlflow import MlflowClient
 
     publish(tmp_path / "out")
@@ -44,9 +44,17 @@ def test_settings_metrics_and_the_model_are_logged_once(store, tmp_path, capsys)
     assert open_run(str(logged), None).read("model/model.json") == b"{}"
 
 
-def test_a_broken_store_costs_a_warning_and_not_the_run(store, tmp_path, caplog):
-    store.write_text("not a folder")
-    publish(tmp_path / "out")
+def test_a_store_that_cannot_be_used_is_refused_before_the_work(no_server, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "nosuch:store")
+    with pytest.raises(UserError, match="MLflow cannot log to the experiment topics"):
+        Output(None, OutputSettings(out="out", mlflow_experiment="topics"))
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_store_that_breaks_during_the_work_costs_a_warning_and_not_the_run(no_server, tmp_path, caplog, monkeypatch):
+    with Output(None, OutputSettings(out="out", mlflow_experiment="topics")) as output:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", "nosuch:store")
+        output.publish({}, {}, RECORD)
     assert "MLflow did not log it" in caplog.text
     assert (tmp_path / "out" / "run.json").exists()
 
