@@ -17,7 +17,7 @@ import pyarrow as pa
 from pyarrow import fs as arrow_fs
 
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.io.connect import is_connect
+from ddmafs_spark.io.connect import first_line, is_connect, is_spark_error
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -37,6 +37,16 @@ class Folder(ABC):
     def pattern(self) -> str:
         """What Spark's file readers are given: they take a path for a glob. Delta's reader takes `uri`."""
         return re.sub(r"([\\*?\[\]{}])", r"\\\1", self.uri)
+
+    @property
+    def local_path(self) -> str | None:
+        """The path, if the folder is opened as one of this machine's. Other machines may have another by that name."""
+        return None
+
+    @property
+    def identity(self) -> str:
+        """The same for the usual spellings of one place."""
+        return os.path.realpath(self.local_path) if self.local_path else re.sub("^s3a:", "s3:", self.uri)
 
     @abstractmethod
     def child(self, name: str) -> Folder:
@@ -122,6 +132,10 @@ class ArrowFolder(Folder):
     files: arrow_fs.FileSystem
     path: str
 
+    @property
+    def local_path(self) -> str | None:
+        return self.path if self.files.type_name == "local" else None
+
     def child(self, name: str) -> Folder:
         return replace(self, uri=_join(self.uri, name), path=_join(self.path, name))
 
@@ -168,15 +182,19 @@ class ArrowFolder(Folder):
 @contextmanager
 def _os_errors() -> Iterator[None]:
     """Raise the JVM's errors as pyarrow raises its own."""
-    from py4j.protocol import Py4JJavaError
-    from pyspark.errors import PySparkException
-
     try:
         yield
-    except PySparkException as error:
-        raise OSError(str(error).partition("\n")[0]) from error
-    except Py4JJavaError as error:
-        raise OSError(error.java_exception.toString().splitlines()[0]) from error
+    except Exception as error:
+        if not is_spark_error(error):
+            raise
+        raise OSError(_with_advice(first_line(error))) from error
+
+
+def _with_advice(cause: str) -> str:
+    """Unity Catalog lends its credentials to Spark's readers and writers, but not to Hadoop's own calls."""
+    if "DATABRICKS_RUNTIME_VERSION" not in os.environ:
+        return cause
+    return f"{cause}. If this is a Unity Catalog external location, make a Volume on it and give its /Volumes path"
 
 
 @dataclass(frozen=True)

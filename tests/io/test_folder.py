@@ -81,6 +81,12 @@ def test_mounted_paths_need_no_jvm(path, local):
     assert open_folder(path, None).path == local
 
 
+def test_on_databricks_a_refused_path_points_to_volumes(spark, mounted, monkeypatch):
+    monkeypatch.setenv("DATABRICKS_RUNTIME_VERSION", "17.3")
+    with pytest.raises(OSError, match="external location, make a Volume"):
+        open_folder(mounted.replace("/data", "/elsewhere"), spark).write("file", b"")
+
+
 def test_an_unknown_scheme_is_named(spark):
     for session in (spark, None):
         with pytest.raises(UserError, match="nosuch:/out"):

@@ -9,9 +9,10 @@ from ddmafs_spark.io.folder import Folder
 RECORD = "run.json"
 MODEL = "model"
 HISTORY = "history"
+ASSIGNMENTS = "assignments"
 
 PRIVATE = "_ddmafs"
-CLAIM = f"{PRIVATE}/claim"
+LEASES = f"{PRIVATE}/leases"
 WORK = f"{PRIVATE}/work"
 STAGED = f"{PRIVATE}/staged"
 RETIRED = f"{PRIVATE}/retired"
@@ -54,6 +55,19 @@ class Layout:
         if record is None:
             return cls("parquet", None, [], [], [], 0)
         return cls(**{name: value for name, value in record["outputs"].items() if name in cls.__dataclass_fields__})
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a model was read, and which run was there."""
+
+    place: str
+    run_id: str
+    sequence: int
+
+    @classmethod
+    def of(cls, folder: Folder, record: Record) -> "Origin":
+        return cls(folder.identity, record["run_id"], Layout.of(record).sequence)
 
 
 def read_record(folder: Folder) -> Record | None:

@@ -42,6 +42,15 @@ def write_parquet(table: Table, folder: Folder) -> None:
         folder.write(f"part-{number:05}.parquet", sink.getvalue().to_pybytes())
 
 
+def count_written(table: Table, folder: Folder) -> int:
+    """The rows that this process finds where `write_parquet` wrote a table."""
+    if isinstance(table, pa.Table):
+        return table.num_rows
+    if not parquet_files([folder]):
+        return 0
+    return table.sparkSession.read.schema(table.schema).parquet(folder.pattern).count()
+
+
 def parquet_files(folders: list[Folder]) -> dict[str, Folder]:
     """Find each data file of a table that a swap may have spread over several folders."""
     found = {name: folder for folder in folders for name in folder.names()}

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import json
+import logging
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from ddmafs_spark.config.output import OutputSettings, folder_name
+from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io import tracking
 from ddmafs_spark.io.folder import Folder, open_folder
+from ddmafs_spark.io.output import history
 from ddmafs_spark.io.output.layout import (
-    CLAIM,
-    HISTORY,
+    ASSIGNMENTS,
+    LEASES,
     MODEL,
     PENDING,
     PRIVATE,
@@ -26,55 +28,87 @@ from ddmafs_spark.io.output.layout import (
     STAGED,
     WORK,
     Layout,
+    Origin,
     Record,
     read_record,
     to_json,
 )
-from ddmafs_spark.io.output.parquet import Table, with_run_id, write_parquet
+from ddmafs_spark.io.output.lease import Lease
+from ddmafs_spark.io.output.parquet import Table, count_written, with_run_id, write_parquet
 from ddmafs_spark.io.output.swap import locate, recover, swap
 from ddmafs_spark.io.output.tables import RUNS, Pending, Tables, open_tables, require_delta
+from ddmafs_spark.io.shared import require_shared
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
+
+log = logging.getLogger(__name__)
 
 # What a file manager leaves in a folder that its owner takes for empty.
 _DESKTOP_FILES = {".DS_Store", "Thumbs.db"}
 
 
 class Output:
-    """OUTPUT, for one run. Making it checks the folder, and undoes what a killed run left half done.
+    """OUTPUT, for one run. Making it checks the folder, and changes nothing.
 
-    Use it in a `with` block around the whole run: entering shows that the folder can be written, and leaving on a
-    `UserError` takes back what the run put in the work folder. `has_model` is false for a run that saves no model.
+    Use it in a `with` block around the whole run, the reading of its model included. Entering shuts other runs out,
+    and undoes what a killed run left half done. Leaving on a `UserError` takes back what it put in the work folder.
+
+    Args:
+        has_model: false for a run that saves no model.
+        origin: the run from which the model to be saved grew, if it was read before this block. Once the run is
+            published, the attribute `origin` names that.
     """
 
-    def __init__(self, spark: SparkSession | None, settings: OutputSettings, has_model: bool = True) -> None:
+    def __init__(
+        self, spark: SparkSession | None, settings: OutputSettings, has_model: bool = True, origin: Origin | None = None
+    ) -> None:
         if not settings.out:
             raise UserError("--out is missing. Name a folder for the results.")
-        if settings.mlflow_experiment:
-            tracking.require_mlflow()
-        self._spark, self._settings = spark, settings
+        self._spark, self._settings, self.origin = spark, settings, origin
         self.folder = open_folder(settings.out, spark)
         self.run_id = settings.run_id or f"{datetime.now(timezone.utc):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}"
+        self._lease = Lease(self.folder, self.run_id)
+        self._last: Record | None = None
         with self._access_errors():
-            self._existed, self._had_work = self.folder.exists(), self.folder.exists(WORK)
+            self._existed, self._had_work = self.folder.exists(), True
             self._check_folder(has_model)
+        if settings.mlflow_experiment:
+            tracking.require_mlflow(settings.mlflow_experiment)
         if settings.format == "delta":
             require_delta(self._session(), self.folder.child(f"{PRIVATE}/no-table"))
-        with self._table_errors():
-            if self._has_tables:
-                self._tables().check(["assignments", "clusters", *self._own_tables])
-            self._recover()
+        if self._has_tables:
+            with self._table_errors():
+                self._tables().check([ASSIGNMENTS, "clusters", *self._own_tables])
 
     def __enter__(self) -> Output:
         with self._access_errors():
-            self.folder.write(CLAIM, b"")
+            self._lease.acquire()
+        with ExitStack() as on_failure:
+            on_failure.push(self)
+            self._had_work = self.folder.exists(WORK)
+            with self._table_errors():
+                self._recover()
+            self._last = read_record(self.folder)
+            self._check_origin()
+            if self._has_tables:
+                self.require_shared()
+            on_failure.pop_all()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, UserError) and not self._had_work:
-            self.folder.delete(WORK)
-        self._release()
+        self._lease.stop()
+        try:
+            if self._lease.is_held():
+                if isinstance(error, UserError) and not self._had_work:
+                    self.folder.delete(WORK)
+                self._release()
+        except OSError as failure:  # The run's own outcome stands, and the next run tidies up.
+            log.warning("%s could not be tidied: %s", self.folder.child(PRIVATE).uri, failure)
+
+    def require_shared(self) -> None:
+        """Refuse an OUTPUT that the executors do not share. Call it before Spark is given work that ends there."""
+        require_shared(self._session(), self.work_folder(), f"--out {self._settings.out}")
 
     def work_folder(self) -> Folder:
         """The default place for checkpoints and staged data. Publishing never touches it."""
@@ -94,22 +128,30 @@ class Output:
                 )
             return found[1]
         # To fit again does no harm, but to update again would count the same rows twice.
-        kept = read_record(self.folder.child(f"{HISTORY}/{folder_name(self.run_id)}"))
-        return kept if kept and kept.get("command") != "fit" else None
+        return next((kept for kept in history.named(self.folder, self.run_id) if kept.get("command") != "fit"), None)
 
-    def publish(self, tables: Mapping[str, Table], files: Mapping[str, bytes], record: Record) -> Record:
-        """Write the run, and return its record as stored. A run that is published already is left as it is."""
+    def publish(
+        self, tables: Mapping[str, Table], files: Mapping[str, bytes], record: Record, n_rows: int | None = None
+    ) -> Record:
+        """Write the run, and return its record as stored. A run that is published already is left as it is.
+
+        `n_rows` is the number of rows that were read, and so of assignments. By default, the record's `rows` tell.
+        """
+        self._check_lease()
         if done := self.finished():
             return done
         layout = self._layout(list(tables), files)
         self._check_folder(MODEL in layout.entries and record.get("command") != "assign")
         self._check_names(layout)
         record = {**record, "run_id": self.run_id, "outputs": asdict(layout)}
+        if n_rows is None and "rows" in record:
+            n_rows = sum(sum(statuses.values()) for statuses in record["rows"].values())
         try:
-            self._write(tables, files, record)
+            self._write(tables, files, record, n_rows)
         finally:
-            self._recover()
-            self._release()
+            if self._lease.is_held():
+                self._recover()
+        self._last, self.origin = record, Origin.of(self.folder, record)
         if self._settings.mlflow_experiment:
             tracking.log_run(self._settings.mlflow_experiment, record, files)
         return record
@@ -142,8 +184,9 @@ class Output:
         out, settings = self._settings.out, self._settings
         if self.folder.is_file():
             raise UserError(f"--out {out} is a file. Name a new or empty folder.")
+        names = set(self.folder.names()) - _DESKTOP_FILES  # First, since another run may be publishing.
         record, _ = locate(self.folder)
-        names, last = set(self.folder.names()) - _DESKTOP_FILES, Layout.of(record)
+        last = Layout.of(record)
         if record is None and names and (PRIVATE not in names or RECORD in names):
             raise UserError(f"--out {out} holds files that ddmafs did not write. Name a new or empty folder.")
         if last.archived:
@@ -162,35 +205,69 @@ class Output:
                     "Move it away, or name another folder."
                 )
 
-    def _write(self, tables: Mapping[str, Table], files: Mapping[str, bytes], record: Record) -> None:
-        attempt, stored = uuid.uuid4().hex, to_json(record).decode()
-        scratch = self.folder.child(f"{STAGED}/{attempt}")
-        scratch.write("started", b"")
+    def _check_origin(self) -> None:
+        was, now = self.origin, Origin.of(self.folder, self._last) if self._last else None
+        if was and now and was.place == now.place and was != now:
+            raise UserError(
+                f"This model grew out of run {was.run_id} in {self._settings.out}, which run {now.run_id} has since "
+                "replaced. Saving would undo that run. Load the model again and repeat the change, or save elsewhere."
+            )
+
+    def _check_lease(self) -> None:
+        if not self._lease.is_held() or Layout.of(read_record(self.folder)).sequence != Layout.of(self._last).sequence:
+            raise UserError(
+                f"Another run has written to {self._settings.out} since this one began, which is therefore not "
+                "published. Run it again."
+            )
+
+    def _check_rows(self, written: int, n_rows: int) -> None:
+        if written != n_rows:
+            raise UserError(
+                f"{n_rows:,} rows were read, but {written:,} reached {self._settings.out}, so nothing is published. "
+                "Check that the driver and every executor see the same --out and --work-dir, and that the input "
+                "does not change during the run."
+            )
+
+    def _write(
+        self, tables: Mapping[str, Table], files: Mapping[str, bytes], record: Record, n_rows: int | None
+    ) -> None:
+        attempt = uuid.uuid4().hex
+        scratch, n_rows = self.folder.child(f"{STAGED}/{attempt}"), n_rows if ASSIGNMENTS in tables else None
         for name, data in files.items():
             scratch.write(f"run/{name}", data)
-        if self._own_tables:
-            row = {"command": str(record.get("command")), "output": self.folder.uri, "record": stored}
-            tables = {**tables, RUNS: pa.Table.from_pylist([{**row, "finished": datetime.now(timezone.utc)}])}
         tables = {name: with_run_id(table, self.run_id) for name, table in tables.items()}
         if self._has_tables:
             with self._table_errors():
-                self._write_tables(tables, attempt, scratch)
+                self._write_tables(tables, record, n_rows, attempt)
         else:
             for name, table in tables.items():
                 write_parquet(table, scratch.child(f"run/{name}"))
-        # Another run's recovery deletes what is staged, perhaps while Spark was still adding to it.
-        if not scratch.exists("started"):
-            raise UserError(f"Another run is writing to --out {self._settings.out}. Run one at a time.")
+            if n_rows is not None:
+                self._check_rows(count_written(tables[ASSIGNMENTS], scratch.child(f"run/{ASSIGNMENTS}")), n_rows)
+        self._check_lease()
         swap(self.folder, f"{STAGED}/{attempt}/run", record)
 
-    def _write_tables(self, tables: Mapping[str, Table], attempt: str, scratch: Folder) -> None:
-        settings, last, target = self._settings, Layout.of(read_record(self.folder)), self._tables()
-        target.check(list(tables))
-        dropped = [name for name in last.tables if name not in tables and last.schema == settings.out_tables]
-        pending = Pending(self.run_id, attempt, settings.format, settings.out_tables, list(tables), dropped)
+    def _write_tables(self, tables: Mapping[str, Table], record: Record, n_rows: int | None, attempt: str) -> None:
+        settings, last, target = self._settings, Layout.of(self._last), self._tables()
+        names, scratch = [*tables, *self._own_tables], self.folder.child(f"{STAGED}/{attempt}")
+        target.check(names)
+        if settings.format == "parquet" and record.get("command") == "update" and last.schema == settings.out_tables:
+            log.warning("The tables in %s hold this batch alone. --format delta keeps every batch.", last.schema)
+        dropped = [name for name in last.tables if name not in names and last.schema == settings.out_tables]
+        pending = Pending(self.run_id, attempt, settings.format, settings.out_tables, names, dropped)
+        stage = scratch.child("run")
         frames = {name: self._frame(table, scratch.child(f"arrow/{name}")) for name, table in tables.items()}
+        self._check_lease()
         self.folder.write(PENDING, to_json(asdict(pending)))
-        target.write(frames, pending, scratch.child("run"))
+        target.write(frames, pending, stage)
+        if n_rows is not None:
+            self._check_rows(target.written(ASSIGNMENTS, self.run_id, stage).count(), n_rows)
+        if self._own_tables:
+            target.write({RUNS: self._frame(self._runs_row(record), scratch.child(f"arrow/{RUNS}"))}, pending, stage)
+
+    def _runs_row(self, record: Record) -> Table:
+        row = {"command": str(record.get("command")), "output": self.folder.uri, "record": to_json(record).decode()}
+        return with_run_id(pa.Table.from_pylist([{**row, "finished": datetime.now(timezone.utc)}]), self.run_id)
 
     def _frame(self, table: Table, folder: Folder) -> DataFrame:
         """Hand a table to Spark by way of a file, which works on every version and has no limit of size."""
@@ -200,8 +277,6 @@ class Output:
         return self._session().read.parquet(folder.pattern)
 
     def _recover(self) -> None:
-        if not self.folder.exists(PRIVATE):
-            return
         recover(self.folder)
         if self.folder.exists(PENDING):
             pending, last = Pending(**json.loads(self.folder.read(PENDING))), read_record(self.folder)
@@ -213,12 +288,15 @@ class Output:
         self.folder.delete(STAGED)
 
     def _release(self) -> None:
-        """Remove the private folder if it holds nothing, and likewise an OUTPUT that this run made."""
+        """Give up the lease, and remove the private folder, and an OUTPUT that this run made, if they are empty."""
         if not self.work_folder().names():
             self.folder.delete(WORK)
-        only_claim = set(self.folder.child(PRIVATE).names()) <= {"claim"}
-        if only_claim and (self.folder.exists(RECORD) or self.folder.names() == [PRIVATE]):
+        # The first release marked the folder with a file, `claim`.
+        is_bare = {f"{PRIVATE}/{name}" for name in self.folder.child(PRIVATE).names()} <= {LEASES, f"{PRIVATE}/claim"}
+        if is_bare and (self.folder.exists(RECORD) or self.folder.names() == [PRIVATE]):
             self.folder.delete(PRIVATE)
+        else:
+            self._lease.release()
         if not self._existed and not self.folder.names():
             self.folder.delete()
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,8 +12,9 @@ import pyarrow as pa
 
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.collect import to_arrow
+from ddmafs_spark.io.connect import first_line, is_spark_error
 from ddmafs_spark.io.folder import Folder, open_folder
-from ddmafs_spark.io.output.layout import RECORD, Layout, Record
+from ddmafs_spark.io.output.layout import MODEL, RECORD, Layout, Origin, Record
 from ddmafs_spark.io.output.parquet import parquet_files, read_parquet
 from ddmafs_spark.io.output.swap import locate
 from ddmafs_spark.io.output.tables import open_tables
@@ -29,6 +32,8 @@ def open_run(path: str, spark: SparkSession | None) -> Run:
         raise UserError(f"{path} cannot be read ({error}). Check the path and your rights to it.") from error
     if not exists:
         raise UserError(f"{path} does not exist. Give the --out of an earlier run.")
+    if record is None and folder.is_file(RECORD) and folder.exists(MODEL):
+        raise UserError(f"{path}/{RECORD} is damaged. Restore it from a copy, or fit again to another folder.")
     if record is None:
         raise UserError(
             f"{path} holds no finished run: it has no {RECORD} of ddmafs. Give the --out of an earlier run."
@@ -49,14 +54,18 @@ class Run:
         """The names of the run's tables, their format and their schema."""
         return Layout.of(self.record)
 
+    @property
+    def origin(self) -> Origin:
+        """What `Output` takes, so as not to replace a later model with one that grew out of this."""
+        return Origin.of(self.folder, self.record)
+
     def read(self, name: str) -> bytes:
         """Read one of the run's files, such as model/model.json."""
         holder = next((place for place in self._places() if place.is_file(name)), None)
         if holder is None:
             raise self._lacks(name)
-        data = holder.read(name)
-        self._places()
-        return data
+        with self._reading(name):
+            return holder.read(name)
 
     def replace(self, name: str, data: bytes) -> None:
         """Replace one of the run's files, such as report.html, and nothing else."""
@@ -64,14 +73,17 @@ class Run:
 
     def table(self, name: str) -> pa.Table:
         """Fetch this run's rows of a table."""
-        if not self.layout.is_plain:
-            return to_arrow(self.frame(name))
-        table = read_parquet(self._files(name))
-        self._places()
-        return table
+        with self._reading(name):
+            return read_parquet(self._files(name)) if self.layout.is_plain else to_arrow(self._frame(name))
 
     def frame(self, name: str) -> DataFrame:
-        """This run's rows of a table."""
+        """This run's rows of a table. They are counted first, so that a damaged file is named now."""
+        with self._reading(name):
+            rows = self._frame(name)
+            rows.count()
+        return rows
+
+    def _frame(self, name: str) -> DataFrame:
         layout = self.layout
         if self.spark is None:
             raise ValueError(f"Reading the table {name} in this way needs a Spark session.")
@@ -87,9 +99,26 @@ class Run:
 
     def _files(self, table: str) -> dict[str, Folder]:
         files = parquet_files([place.child(table) for place in self._places()])
-        if table not in self.layout.tables or not files:
+        if table not in self.layout.tables:
             raise self._lacks(table)
+        if not files:
+            raise FileNotFoundError("it has no Parquet file")
         return files
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[None]:
+        """Name what cannot be read, unless the cause is that another run has replaced this one."""
+        try:
+            yield
+        except Exception as error:
+            if not isinstance(error, OSError | pa.ArrowException) and not is_spark_error(error):
+                raise
+            self._places()
+            raise UserError(
+                f"{name} of the run in {self.folder.uri} is damaged or cannot be read ({first_line(error)}). "
+                "Restore it from a copy, or run the command that wrote it again."
+            ) from error
+        self._places()
 
     def _places(self) -> list[Folder]:
         """Where the run's files are now. Called after a read too, so that no two runs are ever mixed."""

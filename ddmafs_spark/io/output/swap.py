@@ -9,13 +9,11 @@ No step needs a folder's rename to be atomic, since on an object store it is not
 """
 
 import json
-from dataclasses import asdict, replace
 
-from ddmafs_spark.config.output import folder_name
 from ddmafs_spark.io.folder import PARTIAL_SUFFIX, Folder
+from ddmafs_spark.io.output import history
 from ddmafs_spark.io.output.layout import (
     ARRIVING,
-    HISTORY,
     MODEL,
     PRIVATE,
     RECORD,
@@ -25,9 +23,6 @@ from ddmafs_spark.io.output.layout import (
     read_record,
     to_json,
 )
-
-# More models allow a longer way back, and take more storage.
-MODELS_KEPT = 10
 
 
 def locate(out: Folder) -> tuple[Record | None, list[Folder]]:
@@ -77,32 +72,11 @@ def _finish(out: Folder, new: Record) -> None:
     old = read_record(out.child(RETIRED))
     if old is None or not out.exists(ARRIVING) or MODEL not in Layout.of(old).entries:
         return
-    # An update grows out of the model that it replaces, and Delta keeps the rows that the old model labelled.
-    if new.get("command") != "fit" or Layout.of(old).format == "delta":
-        _archive(out, old)
-        _prune(out.child(HISTORY))
-
-
-def _archive(out: Folder, record: Record) -> None:
-    """Keep all of the retired run but its assignments, which are as large as its input."""
-    place, layout = f"{HISTORY}/{folder_name(record['run_id'])}", Layout.of(record)
-    namesake = read_record(out.child(place))
-    if namesake and Layout.of(namesake).sequence != layout.sequence:
-        out.delete(place)
-    entries = [name for name in layout.entries if name != "assignments"]
-    for name in entries:
+    place, kept = history.place_for(out, old), history.archived(old, new)
+    for name in Layout.of(kept).entries:
         _merge(out, f"{RETIRED}/{name}", f"{place}/{name}")
-    tables = [name for name in layout.tables if name in entries or layout.format == "delta"]
-    archived = replace(layout, tables=tables, entries=entries, archived=True)
-    out.write(f"{place}/{RECORD}", to_json({**record, "outputs": asdict(archived)}))
-
-
-def _prune(history: Folder) -> None:
-    records = {name: record for name in history.names() if (record := read_record(history.child(name)))}
-    sequences = {name: layout.sequence for name in records if (layout := Layout.of(records[name])).archived}
-    for name in sorted(sequences, key=sequences.__getitem__)[:-MODELS_KEPT]:
-        history.delete(f"{name}/{RECORD}")
-        history.delete(name)
+    out.write(f"{place}/{RECORD}", to_json(kept))
+    history.prune(out)
 
 
 def _merge(out: Folder, name: str, target: str) -> None:

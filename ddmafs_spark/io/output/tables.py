@@ -121,6 +121,10 @@ class Tables(ABC):
     def write(self, frames: dict[str, DataFrame], pending: Pending, stage: Folder) -> None:
         """Write the tables in order. What is put in `stage` moves into OUTPUT with the run's files."""
 
+    def written(self, table: str, run_id: str, stage: Folder) -> DataFrame:
+        """The rows that `write` has just written."""
+        return self.read(table).where(_is_run(run_id))
+
     @abstractmethod
     def settle(self, pending: Pending, committed: bool) -> None:
         """Tidy up after an attempt that was committed, or undo one that was not."""
@@ -220,6 +224,9 @@ class DeltaFolders(Delta):
                 writer.mode("overwrite").options(**options).save(self.out.child(table).uri)
             else:
                 writer.options(**_column_mapping(frame)).save(stage.child(table).uri)
+
+    def written(self, table: str, run_id: str, stage: Folder) -> DataFrame:
+        return Tables.written(self if self.has(table) else DeltaFolders(self.spark, stage), table, run_id, stage)
 
 
 class DeltaCatalog(Delta):

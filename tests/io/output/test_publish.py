@@ -1,4 +1,5 @@
 import json
+import shutil
 from datetime import datetime, timezone
 
 import duckdb
@@ -8,8 +9,8 @@ import pytest
 
 from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.io.output import Output, open_run
-from ddmafs_spark.io.output.swap import MODELS_KEPT
+from ddmafs_spark.io.output import Output, open_run, require_same_input
+from ddmafs_spark.io.output.history import MODELS_KEPT
 
 
 @pytest.fixture
@@ -20,7 +21,8 @@ def out(tmp_path):
 def test_parquet_holds_the_latest_run_alone(out, publish):
     publish(out, "one", tables=["assignments", "volume"])
     publish(out, "two", tables=["assignments"])
-    assert sorted(path.name for path in out.iterdir()) == ["assignments", "model", "report.html", "run.json"]
+    names = sorted(path.name for path in out.iterdir())
+    assert names == ["assignments", "history", "model", "report.html", "run.json"]
     assert list(pd.read_parquet(out / "assignments").run_id) == ["two", "two"]
     assert json.loads((out / "run.json").read_text())["run_id"] == "two"
 
@@ -61,17 +63,95 @@ def test_a_retry_changes_nothing(out, publish, snapshot):
     assert snapshot(out) == before
 
 
-def test_updates_in_place_keep_the_latest_models(out, publish):
-    for day in range(MODELS_KEPT + 3):
-        publish(out, f"day{day}", command="update" if day else "fit")
-    assert {path.name for path in (out / "history").iterdir()} == {f"day{day}" for day in range(2, MODELS_KEPT + 2)}
-    earlier = open_run(str(out / "history" / "day2"), None)
+def kept(out, entry):
+    return {path.parent.name for path in out.glob(f"history/*/{entry}")}
+
+
+def test_updates_in_place_keep_the_latest_models_and_every_batch(out, publish):
+    days = [f"day{day}" for day in range(MODELS_KEPT + 3)]
+    for day in days:
+        publish(out, day, command="fit" if day == "day0" else "update")
+    assert kept(out, "model") == kept(out, "clusters") == set(days[2:-1])
+    every = duckdb.read_parquet(f"{out}/**/assignments/*.parquet").select("run_id").fetchall()
+    assert sorted(every) == sorted([(day,) for day in days] * 2)
+    earlier, pruned = (open_run(str(out / "history" / day), None) for day in ("day2", "day0"))
     assert earlier.read("model/model.json") == b"day2"
-    assert earlier.table("clusters")["made_by"].to_pylist() == ["day2"] * 2
-    with pytest.raises(UserError, match="has no assignments"):
-        earlier.table("assignments")
+    assert pruned.table("assignments")["made_by"].to_pylist() == ["day0"] * 2
+    with pytest.raises(UserError, match="has no model"):
+        pruned.read("model/model.json")
     with pytest.raises(UserError, match="earlier model"):
         publish(out / "history" / "day2", "late")
+
+
+def test_a_fit_keeps_the_model_that_it_replaces_even_under_an_id_used_before(out, publish):
+    for run_id in ("a", "b", "a", "c"):
+        publish(out, run_id)
+    assert (kept(out, "model"), kept(out, "assignments")) == ({"a", "b", "a@3"}, set())
+    assert open_run(str(out / "history" / "b"), None).read("model/words") == b"b"
+
+
+@pytest.mark.parametrize(("edited", "batches"), [("one", set()), ("another model", {"one"})])
+def test_assignments_are_kept_unless_an_edit_carries_them_on(out, publish, edited, batches):
+    publish(out, "one", command="update")
+    publish(out, "two", command="edit", record={"model_run_id": edited})
+    assert kept(out, "assignments") == batches
+
+
+def test_a_known_run_id_with_other_rows_is_refused():
+    record = {"run_id": "monday", "inputs": {"short": {"fingerprint": "half a day"}, "long": {}}}
+    require_same_input(record, {"short": {"fingerprint": "half a day"}, "long": {"fingerprint": "not recorded then"}})
+    with pytest.raises(UserError, match="monday is published already, and its short input had other rows"):
+        require_same_input(record, {"short": {"fingerprint": "a whole day"}})
+
+
+@pytest.mark.parametrize("told", [{"n_rows": 3}, {"record": {"rows": {"short": {"ok": 1, "empty": 2}}}}])
+def test_a_run_that_lost_rows_is_not_published(out, publish, snapshot, told):
+    publish(out, "one", n_rows=2)
+    before = snapshot(out)
+    with pytest.raises(UserError, match="3 rows were read, but 2 reached"):
+        publish(out, "two", **told)
+    assert snapshot(out) == before
+
+
+def test_rows_that_spark_wrote_out_of_the_drivers_sight_are_missed(spark, out, publish, monkeypatch):
+    def write_and_lose_a_file(table, folder):
+        table.write.parquet(folder.uri)
+        folder.delete(next(name for name in folder.names() if name.startswith("part-")))
+
+    monkeypatch.setattr("ddmafs_spark.io.output.publish.write_parquet", write_and_lose_a_file)
+    with pytest.raises(UserError, match="4 rows were read, but 2 reached"):
+        publish(out, "one", spark, tables={"assignments": spark.range(4, numPartitions=2)}, n_rows=4)
+    assert not out.exists()
+
+
+DAMAGE = {
+    "truncated": lambda file: file.write_bytes(file.read_bytes()[:-40]),
+    "emptied": lambda file: file.write_bytes(b""),
+    "zeroed": lambda file: file.write_bytes(bytes(60) + file.read_bytes()[60:]),
+    "deleted": lambda file: shutil.rmtree(file.parent),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_table_is_named(out, publish, damage):
+    publish(out, "one")
+    DAMAGE[damage](out / "clusters" / "part-00000.parquet")
+    with pytest.raises(UserError, match="clusters of the run in .* is damaged"):
+        open_run(str(out), None).table("clusters")
+
+
+def test_a_damaged_table_is_named_by_spark_too(spark, out, publish):
+    publish(out, "one")
+    DAMAGE["truncated"](out / "assignments" / "part-00000.parquet")
+    with pytest.raises(UserError, match="assignments of the run in .* is damaged"):
+        open_run(str(out), spark).frame("assignments")
+
+
+def test_a_damaged_record_is_named(out, publish):
+    publish(out, "one")
+    DAMAGE["truncated"](out / "run.json")
+    with pytest.raises(UserError, match="run.json is damaged"):
+        open_run(str(out), None)
 
 
 def test_an_earlier_update_is_not_applied_twice(out, publish):
@@ -159,17 +239,6 @@ def test_a_reader_never_mixes_two_runs(out, publish):
     publish(out, "two")
     with pytest.raises(UserError, match="replaced"):
         run.read("model/words")
-
-
-def test_a_second_writer_cannot_spoil_the_output(out, publish):
-    class Interrupted(dict):
-        def items(self):
-            publish(out, "other")
-            return super().items()
-
-    with pytest.raises(UserError, match="one at a time"):
-        Output(None, OutputSettings(out=str(out))).publish({}, Interrupted({"model/words": b"late"}), {})
-    assert open_run(str(out), None).read("model/words") == b"other"
 
 
 def test_the_report_can_be_replaced_alone(out, publish, snapshot):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pyarrow as pa
 import pytest
 
-from ddmafs_spark.config.output import OutputSettings
+from ddmafs_spark.config.output import OutputSettings, folder_name
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.output import Output, open_run
 from ddmafs_spark.io.output.tables import Catalog
@@ -13,6 +13,9 @@ from ddmafs_spark.io.output.tables import Catalog
 pytestmark = pytest.mark.core
 
 ODD_ID = "manual__2025-03-01T00:00:00+00:00 ' \\ ${x}"
+# What a later release writes beside the columns and tables of an earlier one.
+ADDED = {"topic_path": pa.array([[3, 7]], pa.list_(pa.int32())), "weak_fit": [True]}
+TOPICS = pa.table({"topic": [3], "parent": pa.array([None], pa.int32()), "top_words": [["a", "b"]]})
 
 
 @contextmanager
@@ -36,20 +39,26 @@ def rows(**columns):
     return {"assignments": pa.table(columns)}
 
 
+def check_added(run):
+    assert run.table("assignments").select(list(ADDED)).to_pylist() == [{"topic_path": [3, 7], "weak_fit": True}]
+    assert run.table("topics").select(TOPICS.column_names).to_pylist() == TOPICS.to_pylist()
+
+
 def test_delta_folders_keep_each_whole_run_once(spark, tmp_path, publish):
     out, delta = tmp_path / "it's 5%20 [a]*", {"spark": spark, "format": "delta"}
     publish(out, "parquet", tables=["clusters"])
-    first = publish(out, ODD_ID, tables=rows(id=["a"]), **delta)
+    first = publish(out, ODD_ID, tables=rows(id=["a"]), n_rows=1, **delta)
     with killed_at_commit():
         publish(out, "killed", tables=rows(id=["b"]), **delta)
     assert open_run(str(out), spark).table("assignments").to_pylist() == [{"id": "a", "run_id": ODD_ID}]
 
-    publish(out, "next", tables=rows(id=["c"], added=[1]), **delta)
+    publish(out, "next", tables={**rows(id=["c"], **ADDED), "topics": TOPICS}, n_rows=1, **delta)
+    check_added(open_run(str(out), spark))
     assert publish(out, ODD_ID, tables=rows(id=["again"]), **delta) == first
     for table in ("assignments", "runs"):
         assert run_ids(spark.read.format("delta").load(str(out / table))) == [ODD_ID, "next"]
     assert not (out / "clusters").exists()
-    (earlier,) = (out / "history").iterdir()
+    earlier = out / "history" / folder_name(ODD_ID)
     assert run_ids(open_run(str(earlier), spark).frame("assignments")) == [ODD_ID]
     with pytest.raises(UserError, match="holds Delta tables"):
         publish(out, "parquet again")
@@ -62,7 +71,8 @@ def test_delta_tables_in_a_catalog_are_shared_by_outputs(spark, tmp_path, publis
     with pytest.raises(UserError, match="Spark refuses"):
         publish(tuesday, "other type", tables=rows(id=[[1]]), **delta)
     assert not tuesday.exists()
-    publish(tuesday, "next", tables=rows(id=["c"], added=[1]), **delta)
+    publish(tuesday, "next", tables={**rows(id=["c"], **ADDED), "topics": TOPICS}, n_rows=1, **delta)
+    check_added(open_run(str(tuesday), spark))
     with pytest.raises(UserError, match="another --run-id"):
         publish(tuesday, ODD_ID, **delta)
 
@@ -90,9 +100,13 @@ def test_parquet_tables_in_a_catalog_hold_the_latest_run_alone(spark, tmp_path, 
         publish(tmp_path, "two", tables=["assignments", "themes"], **settings)
     assert held() == {"assignments": ["one"] * 2, "volume": ["one"] * 2}
 
-    publish(tmp_path, "three", tables=rows(other=[1]), **settings)
-    assert held() == {"assignments": ["three"]}
-    assert open_run(str(tmp_path), spark).table("assignments").to_pylist() == [{"other": 1, "run_id": "three"}]
+    with pytest.raises(UserError, match="3 rows were read, but 2 reached"):
+        publish(tmp_path, "short", tables=["assignments"], n_rows=3, **settings)
+    assert held() == {"assignments": ["one"] * 2, "volume": ["one"] * 2}
+
+    publish(tmp_path, "three", tables={**rows(**ADDED), "topics": TOPICS}, **settings)
+    assert held() == {"assignments": ["three"], "topics": ["three"]}
+    check_added(open_run(str(tmp_path), spark))
 
 
 def test_a_table_of_somebody_else_is_refused(spark, tmp_path):
