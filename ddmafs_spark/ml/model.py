@@ -35,7 +35,8 @@ class DDMAfsModel(Model, SettingParams, MLReadable["DDMAfsModel"], MLWritable):
     def __init__(self, topics: TopicModel, summary: Summary) -> None:
         super().__init__()
         self._fitted, self._summary = Fitted(topics), summary
-        self._setDefault(**{camel(name): value for name, value in topics.settings.flat().items()})
+        fitted = {camel(name): value for name, value in topics.settings.flat().items()}
+        self._setDefault(**{name: value for name, value in fitted.items() if self.hasParam(name)})
 
     def __repr__(self) -> str:
         topics = self._fitted.topics
