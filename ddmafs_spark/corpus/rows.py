@@ -37,6 +37,10 @@ class Rows(ABC):
         """Turn each partition's non-empty pieces into tables of `schema`. A partition may have no piece."""
 
     @abstractmethod
+    def union(self, other: "Rows") -> "Rows":
+        """The rows of both, which have the same columns."""
+
+    @abstractmethod
     def repartition_by(self, *columns: str) -> "Rows":
         """Bring rows that agree in these columns into one partition."""
 
@@ -115,6 +119,9 @@ class LocalRows(Rows):
         results = transform(pieces(self.table.to_batches(max_chunksize=10_000)))
         tables = [table.select(schema.names).cast(schema) for table in results]
         return LocalRows(pa.concat_tables(tables) if tables else schema.empty_table())
+
+    def union(self, other: Rows) -> Rows:
+        return LocalRows(pa.concat_tables([self.table, other.collect().select(self.columns)]))
 
     def repartition_by(self, *columns: str) -> Rows:
         return self

@@ -53,6 +53,10 @@ class SparkRows(Rows):
     def map_partitions(self, transform: PartitionTransform, schema: pa.Schema) -> "SparkRows":
         return SparkRows(self._map(partial(_transform, transform, schema), from_arrow_schema(schema)), self.stage)
 
+    def union(self, other: Rows) -> "SparkRows":
+        assert isinstance(other, SparkRows)
+        return SparkRows(self.frame.unionByName(other.frame), self.stage)
+
     def repartition_by(self, *columns: str) -> "SparkRows":
         keys = [F.col(name) for name in columns if name not in self.constants] or [F.lit(0)]
         return replace(self, varying=self.varying.repartition(self.stage.partitions, *keys))
