@@ -5,15 +5,20 @@ Every pass over the corpus is a function on Arrow tables, so the same code runs 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
+T = TypeVar("T")
 Transform = Callable[[pa.Table], pa.Table]
 PartitionTransform = Callable[[Iterator[pa.Table]], Iterable[pa.Table]]
 
 # Tables are handed to functions in pieces of about this size: large enough to pay for a vocabulary look-up,
 # small enough for a worker's memory.
 PIECE_BYTES = 32 * 2**20
+_ROWS_FILE = "rows.parquet"
 
 
 class Rows(ABC):
@@ -47,6 +52,18 @@ class Rows(ABC):
     @abstractmethod
     def persist(self, name: str) -> "Rows":
         """Compute the rows now and store them, for the passes that follow."""
+
+    @abstractmethod
+    def map_once(self, transform: PartitionTransform, schema: pa.Schema, folder: Any) -> "Rows":
+        """`map_partitions`, computed now and written to a `Folder`. If an earlier attempt wrote it, it is only read."""
+
+    @abstractmethod
+    def look_up(self, other: "Rows", by: str) -> "Rows":
+        """Add the other columns of `other`, which has one row at most for each value of `by`, or nulls."""
+
+    @abstractmethod
+    def share(self, value: T) -> Callable[[], T]:
+        """Send a large value to the executors once, for many passes. There, the function returns it."""
 
     @abstractmethod
     def collect(self) -> pa.Table:
@@ -128,6 +145,25 @@ class LocalRows(Rows):
 
     def persist(self, name: str) -> Rows:
         return self
+
+    def map_once(self, transform: PartitionTransform, schema: pa.Schema, folder: Any) -> Rows:
+        if folder.exists(_ROWS_FILE):
+            file = pq.ParquetFile(pa.BufferReader(folder.read(_ROWS_FILE)), pre_buffer=False)
+            return LocalRows(file.read(use_threads=False))
+        rows, data = self.map_partitions(transform, schema), pa.BufferOutputStream()
+        pq.write_table(rows.collect(), data, use_dictionary=False)
+        folder.write(_ROWS_FILE, data.getvalue().to_pybytes())
+        return rows
+
+    def look_up(self, other: Rows, by: str) -> Rows:
+        table, found = self.table, other.collect()
+        positions = pc.index_in(table[by], value_set=found[by].combine_chunks())
+        for name in found.drop_columns(by).column_names:
+            table = table.append_column(name, found[name].take(positions))
+        return LocalRows(table)
+
+    def share(self, value: T) -> Callable[[], T]:
+        return lambda: value
 
     def collect(self) -> pa.Table:
         return self.table

@@ -1,6 +1,6 @@
 """`Rows` on a Spark DataFrame. It uses no RDD and no SparkContext, so it also runs on Spark Connect."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -10,8 +10,9 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type
 from pyspark.sql.types import StructType
 
-from ddmafs_spark.corpus.rows import PartitionTransform, Rows, Transform, extended, pieces
+from ddmafs_spark.corpus.rows import PartitionTransform, Rows, T, Transform, extended, pieces
 from ddmafs_spark.io.collect import to_arrow
+from ddmafs_spark.io.folder import Folder
 from ddmafs_spark.spark.stage import Stage
 
 
@@ -63,6 +64,20 @@ class SparkRows(Rows):
 
     def persist(self, name: str) -> "SparkRows":
         return replace(self, varying=self.stage.persist(self.varying, name))
+
+    def map_once(self, transform: PartitionTransform, schema: pa.Schema, folder: Folder) -> "SparkRows":
+        place = folder.child("rows")
+        if not folder.exists("done"):
+            self.map_partitions(transform, schema).varying.write.mode("overwrite").parquet(place.uri)
+            folder.write("done", b"")
+        return SparkRows(self.stage.spark.read.schema(from_arrow_schema(schema)).parquet(place.pattern), self.stage)
+
+    def look_up(self, other: Rows, by: str) -> "SparkRows":
+        assert isinstance(other, SparkRows)
+        return replace(self, varying=self.varying.join(other.frame, by, "left"))
+
+    def share(self, value: T) -> Callable[[], T]:
+        return self.stage.share(value)
 
     def collect(self) -> pa.Table:
         return to_arrow(self.frame)

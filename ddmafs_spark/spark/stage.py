@@ -37,6 +37,7 @@ class Stage:
     stages_functions: bool = False
     _cached: list[DataFrame] = field(default_factory=list)
     _shipped: list[str] = field(default_factory=list)
+    _broadcasts: list[Any] = field(default_factory=list)
 
     def persist(self, frame: DataFrame, name: str) -> DataFrame:
         """Compute a DataFrame now, and return one that reads the stored rows."""
@@ -65,6 +66,13 @@ class Stage:
         self._shipped.append(name)
         return functools.partial(_call_staged, self.folder.uri, name)
 
+    def share(self, value: Any) -> Callable[[], Any]:
+        """A small function that returns a large value on the executors."""
+        if self.stages_functions:
+            return self.ship(lambda: value)
+        self._broadcasts.append(self.spark.sparkContext.broadcast(value))
+        return functools.partial(getattr, self._broadcasts[-1], "value")
+
     @contextmanager
     def briefly(self) -> Iterator[None]:
         """Delete, afterwards, the functions that are staged inside this block."""
@@ -79,6 +87,8 @@ class Stage:
         """Give back all the storage."""
         for frame in self._cached:
             frame.unpersist()
+        for broadcast in self._broadcasts:
+            broadcast.destroy()
         if self.folder is not None:
             self.folder.delete()
 
@@ -87,7 +97,7 @@ def _call_staged(uri: str, name: str, *arguments: Any) -> Any:
     return _load(uri, name)(*arguments)
 
 
-@functools.lru_cache(maxsize=1)
+@functools.lru_cache(maxsize=2)
 def _load(uri: str, name: str) -> Callable[..., Any]:
     try:
         data = open_folder(uri, None).read(name)
