@@ -250,12 +250,11 @@ class HadoopFolder(Folder):
 
     @_os_errors()
     def write(self, name: str, data: bytes) -> None:
+        if self.uri.startswith("s3a:"):  # An object appears whole, and renaming it would copy it.
+            self._create(name, data)
+            return
         partial = _partial(name)
-        stream = self.files.create(self._path(partial))
-        try:
-            stream.write(data)
-        finally:
-            stream.close()
+        self._create(partial, data)
         # Hadoop's rename does not replace, so for a moment there is no file. There is never half of one.
         self.delete(name)
         self.move(partial, name)
@@ -270,6 +269,17 @@ class HadoopFolder(Folder):
         self.files.mkdirs(self._path(target).getParent())
         if not self.files.rename(self._path(name), self._path(target)):
             raise OSError(f"Could not rename {_join(self.uri, name)} to {_join(self.uri, target)}")
+
+    def _create(self, name: str, data: bytes) -> None:
+        stream = self.files.create(self._path(name))
+        try:
+            stream.write(data)
+        except BaseException:
+            if self.uri.startswith("s3a:"):
+                stream.abort()  # Closing would publish what has been written so far.
+            raise
+        finally:
+            stream.close()
 
     def _path(self, name: str) -> Any:
         return self.jvm.org.apache.hadoop.fs.Path(_join(self.uri, name))

@@ -22,7 +22,8 @@ def require_shared(spark: SparkSession, folder: Folder, name: str) -> None:
 
     Spark itself reports success there, with the rows left on the executors' own disks.
     """
-    if folder.local_path is None or (not is_connect(spark) and spark.sparkContext.master.partition("[")[0] == "local"):
+    master = "" if is_connect(spark) else str(spark.sparkContext.master)
+    if folder.local_path is None or master.partition("[")[0] == "local":
         return
     n_tasks = _CONNECT_TASKS if is_connect(spark) else min(spark.sparkContext.defaultParallelism, _MOST_TASKS)
     probe, existed = folder.child(f"probe-{uuid.uuid4().hex}"), folder.exists()
