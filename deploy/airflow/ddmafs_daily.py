@@ -19,29 +19,41 @@ OUTPUT = "/data/topics/daily"
 FLAGS = {
     "--model": MODEL,
     "--short": POSTS,
-    "--where": "to_date(time) = '{{ ds }}'",
+    "--where": "to_date(time) = '{{ day(dag_run) }}'",
     "--out": OUTPUT,
     "--format": "delta",
     # The same on every try for one day, so neither a retry nor a cleared task adds rows.
-    "--run-id": "{{ ds }}",
+    "--run-id": "{{ day(dag_run) }}",
 }
+
+
+def day(run):
+    """The day to label: the run's own if it had ended when the run was triggered, or else the last that had."""
+    last_whole = run.run_after - timedelta(days=1)
+    return min(run.logical_date or last_whole, last_whole).astimezone(timezone.utc).date().isoformat()
+
 
 with DAG(
     dag_id="ddmafs_daily",
-    # Starts when a day has ended, with `ds` naming that day.
+    # Starts when a day has ended, which is its logical date.
     schedule=CronDataIntervalTimetable("0 0 * * *", timezone="UTC"),
     start_date=datetime(2025, 1, 1, tzinfo=timezone.utc),
     catchup=False,
+    user_defined_macros={"day": day},
     # An OUTPUT takes one writer at a time.
     max_active_runs=1,
     default_args={"retries": 2, "retry_delay": timedelta(minutes=10)},
 ) as dag:
     SparkSubmitOperator(
         task_id="assign",
-        name="ddmafs assign {{ ds }}",
+        name="ddmafs assign {{ day(dag_run) }}",
         conn_id="spark_default",
         application=f"{CHECKOUT}/jobs/assign.py",
         application_args=[word for flag in FLAGS.items() for word in flag],
         archives=f"{LIBRARIES}#libraries",
-        conf={"spark.executorEnv.PYTHONPATH": "libraries", "spark.sql.session.timeZone": "UTC"},
+        conf={
+            "spark.executorEnv.PYTHONPATH": "libraries",
+            "spark.yarn.appMasterEnv.PYTHONPATH": "libraries",  # For the driver, in YARN's cluster mode.
+            "spark.sql.session.timeZone": "UTC",
+        },
     )

@@ -4,8 +4,10 @@ These need the packages of .ci/tools.txt: `.ci/run static` installs them and run
 """
 
 import runpy
+from datetime import datetime, timezone
 from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -17,16 +19,25 @@ DEPLOY = Path(__file__).parents[1]
 BUNDLE = yaml.safe_load((DEPLOY / "databricks" / "databricks.yml").read_text())
 
 
-def test_the_dag_builds_a_command_that_the_job_accepts(tmp_path, monkeypatch):
+def march(day, hour=0):
+    return datetime(2025, 3, day, hour, tzinfo=timezone.utc)
+
+
+@pytest.mark.parametrize(
+    ("logical_date", "run_after"),
+    [(march(1), march(2)), (march(2, 15), march(2, 15)), (None, march(2, 15)), (march(1), march(9, 15))],
+    ids=["at night", "by hand", "by hand with no date", "by hand for an earlier day"],
+)
+def test_the_dag_builds_a_command_for_a_whole_day(tmp_path, monkeypatch, logical_date, run_after):
     monkeypatch.setenv("AIRFLOW_HOME", str(tmp_path))
     monkeypatch.setenv("AIRFLOW_CONN_SPARK_DEFAULT", '{"conn_type": "spark", "host": "local"}')
     (task,) = runpy.run_path(str(DEPLOY / "airflow" / "ddmafs_daily.py"))["dag"].tasks
-    task.render_template_fields({"ds": "2025-03-01"})
+    task.render_template_fields({"dag_run": SimpleNamespace(logical_date=logical_date, run_after=run_after)})
     command = task._get_hook()._build_spark_submit_command(task.application)
 
     assert command[:3] == ["spark-submit", "--master", "local"]
     assert command[command.index("--archives") + 1].endswith("#libraries")
-    assert "spark.executorEnv.PYTHONPATH=libraries" in command
+    assert {"spark.executorEnv.PYTHONPATH=libraries", "spark.yarn.appMasterEnv.PYTHONPATH=libraries"} <= set(command)
     script = Path(task.application)
     assert (DEPLOY.parent / "jobs" / script.name).is_file()
     job = job_of(_parser().parse_args([script.stem, *command[command.index(task.application) + 1 :]]))
