@@ -1,12 +1,16 @@
 """Settings of the tokeniser. A saved model keeps them."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from ddmafs_spark.config.fields import Group, setting
 from ddmafs_spark.errors import UserError
 
 NO_LANGUAGE = "none"
+# Editions of the rules that make terms. A model or checkpoint that names none was made under the first.
+FIRST_RULES, LATEST_RULES = 1, 2
 
 # Each language's code, its English name (which is also Snowball's), and the other codes that exports use for it.
 _SPELLINGS = """
@@ -33,13 +37,21 @@ def language_code(spelling: str) -> str | None:
 
 @dataclass(frozen=True)
 class TextSettings(Group):
-    """How a text becomes terms."""
+    """How a text becomes terms. `text_rules` is not the user's to set: a model keeps the edition of its fit."""
 
     language: str = setting("en", "language of the stop words and the stemmer, as a code or name; none turns both off")
     stop_words: tuple[str, ...] = setting((), "more words to leave out, separated by commas or white space")
+    text_rules: int = LATEST_RULES
+
+    @classmethod
+    def pick(cls, values: Mapping[str, Any], **fixed: Any) -> "TextSettings":
+        """Make the group from those of `values` that belong to it, a stored edition among them."""
+        return super().pick(values, **{"text_rules": values.get("text_rules", LATEST_RULES), **fixed})
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.text_rules > LATEST_RULES:
+            raise UserError("The model's words were read by the rules of a newer release. Upgrade ddmafs-spark.")
         code = language_code(self.language)
         if code is None:
             raise UserError(

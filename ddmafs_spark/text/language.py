@@ -1,41 +1,40 @@
 """What depends on the language: case, clitics, stop words and stems."""
 
-from collections.abc import Callable
+import functools
+from typing import Any
 
 import regex
-import Stemmer
 
-from ddmafs_spark.config.text import LANGUAGE_NAMES, NO_LANGUAGE
+from ddmafs_spark.config.text import NO_LANGUAGE
+from ddmafs_spark.text import korean, turkish, unspaced
+from ddmafs_spark.text.first_rules import ACCENTS_MATTER, CLITICS, MOOD, stemmer
 from ddmafs_spark.text.spelling import without_accents
 from ddmafs_spark.text.stop_words import stop_list
+from ddmafs_spark.text.words import WORD, find_words
 
-_ELISION = r"^(?:[cdjlmnst]|qu|jusqu|lorsqu|puisqu|quoiqu|un|(?:a|da|de|ne|su|que)ll|quest)'"
-_CLITICS = {
-    "en": r"(?:'(?:s|d|m|ll|re|ve))+$",
-    "fr": _ELISION,
-    "it": _ELISION,
-    "ca": _ELISION,
-    "tr": r"'.*",
-    NO_LANGUAGE: r"(?!)",
-}
-# Here an accent makes another letter, and so another word.
-_ACCENTS_MATTER = {"da", "et", "fi", "no", "sv", "vi", "yo"}
 # Capitals tell the country from "us", and the programming languages from stray letters.
 _ENGLISH_NAMES = {"US": "u.s.", "U.S": "u.s.", "u.s": "u.s.", "C": "c", "R": "r"}
+# Stop words of some language that in capitals are more often a name than a stressed word. They are their own terms.
+ACRONYMS = frozenset({"AI", "CAN", "ESO", "ETA", "EU", "IE", "IT", "ITS", "MIT", "OM", "SER", "WHO"})
 
-# Emoji that show a mood or point at something: faces, hands, hearts, ticks and arrows.
-_MOOD = regex.compile(
-    r"[\U0001f600-\U0001f64f\U0001f910-\U0001f92f\U0001f970-\U0001f97a\U0001fae0-\U0001faf8\U0001f446-\U0001f450"
-    r"\U0001f493-\U0001f49f\U0001f90c-\U0001f90f\U0001f5a4\U0001f9e1\U0001f9d0\U0001f937\U0001f440\U0001f4af\U0001f4aa"
-    r"\u261d\u2639\u263a\u2661\u2665\u2705\u270a-\u270c\u2714\u2728\u274c\u2753-\u2757\u2763\u2764\u27a1\u2b05-\u2b07]"
-)
-# The segmenter cuts Japanese verb endings into pieces of one or two kana.
-_KANA_FRAGMENT = regex.compile(r"[\p{Hiragana}ー]{1,2}|\p{Katakana}")
-_UNSPACED_SCRIPT = regex.compile(r"(?P<zh>\p{Han})|(?P<ja>\p{Hiragana})|(?P<th>\p{Thai})")
-_KOREAN_ENDINGS = regex.compile(
-    r"(?<=\p{Hangul}{2})(?:에서|에게|으로|부터|까지|보다|처럼|입니다|합니다|했다|한다|하는|하고|했습니다"
-    r"|[은는이가을를의에와과도만로들]){1,4}$"
-)
+# French, Italian and Catalan articles and pronouns, in a text of any other language.
+_FOREIGN_ELISION = r"|^(?:[cdjlmns]|qu|(?:a|da|de|ne|su)ll)'(?=[aeiouhàâéèêîô]\w)"
+# A number after a whole word is a version or a year, as in "iPhone 5". After a few letters it is part of the name.
+_NUMBERED = regex.compile(r"(\p{L}{4,}|\p{Hangul}{2,})\d+")
+_ARABIC_ARTICLE = regex.compile(r"^(?:[وفبك]?ال|لل)(?:ال(?=...))?(?=...)|^ال(?!له)(?=..$)")
+# Letters that people write in two ways. Stop words are looked up, and stems are made, in one of them.
+_ARABIC_KEYS = str.maketrans("يك", "یک")
+_VARIANTS: dict[str, dict[int, Any]] = {
+    "ar": str.maketrans("أإآ", "ااا"),
+    "el": str.maketrans("άέήίόύώς", "αεηιουωσ"),
+    "fa": _ARABIC_KEYS,
+    "hi": str.maketrans("\u0901", "\u0902", "\u093c"),
+    "ro": str.maketrans("şţ", "șț"),
+    "tr": str.maketrans("ı", "i"),
+    "ur": _ARABIC_KEYS,
+}
+# These scripts give their language away, except that Japanese uses Chinese characters too.
+_SCRIPT = regex.compile(r"(?P<zh>\p{Han})|(?P<ja>\p{Hiragana})|(?P<th>\p{Thai})|(?P<ko>\p{Hangul})")
 
 
 class Language:
@@ -43,50 +42,64 @@ class Language:
 
     def __init__(self, code: str) -> None:
         self.code = code
-        self._clitics = regex.compile(_CLITICS.get(code, "'s$"))
-        self._stem = _stemmer(code)
-        listed = frozenset() if code == NO_LANGUAGE else stop_list(code)
-        self._stop_words = listed if code in _ACCENTS_MATTER else listed | set(map(without_accents, listed))
+        self._clitics = regex.compile(CLITICS.get(code, "'s$") + ("" if code == NO_LANGUAGE else _FOREIGN_ELISION))
+        self._variants = _VARIANTS.get(code)
+        self._snowball = str if code == "ko" else stemmer(code)
+        listed = set() if code == NO_LANGUAGE else set(map(self._standard, stop_list(code)))
+        self._stop_words = listed if code in ACCENTS_MATTER else listed | set(map(without_accents, listed))
+
+    def words(self, text: str) -> list[str]:
+        """List the words of normalised text."""
+        return find_words(text, WORD, functools.partial(unspaced.cut, language=self.code))
 
     def name(self, word: str) -> str | None:
         """Return the term of a word that is known by its capitals, and None for any other."""
+        bare = word.removesuffix("'s")
+        if bare in ACRONYMS and bare.lower() in self._stop_words:
+            return bare
         return _ENGLISH_NAMES.get(word) if self.code == "en" else None
 
     def form(self, word: str) -> str:
         """Return a word as it is shown: in lower case, and without clitics such as "l'" and "'s"."""
-        if self.code == "tr":
-            word = word.replace("I", "ı")
-        word = word.replace("İ", "i").lower()
+        word = turkish.lower(word) if self.code == "tr" else word.replace("İ", "i").lower()
         if "'" in word and word not in self._stop_words:
-            return self._clitics.sub("", word)
-        return word
+            word = self._clitics.sub("", word)
+        if word.isascii() or self.code == NO_LANGUAGE:
+            return word
+        return korean.without_foreign_particle(word.replace("–", "-"))
 
     def is_stop_word(self, form: str) -> bool:
         """Tell whether a form says nothing of a topic."""
-        if form in self._stop_words:
+        if self._standard(form) in self._stop_words:
             return True
         if form.isascii() or self.code == NO_LANGUAGE:
             return False
-        if _MOOD.match(form) or _KANA_FRAGMENT.fullmatch(form):
-            return True
-        # These scripts give their language away, except that Japanese uses Chinese characters too.
-        script = self.code != "ja" and _UNSPACED_SCRIPT.match(form)
-        return bool(script and form in stop_list(script.lastgroup))
+        if not (script := _SCRIPT.match(form)):
+            return bool(MOOD.match(form)) or unspaced.is_fragment(form)
+        if script.lastgroup == "ko":
+            return not stop_list("ko").isdisjoint((form, korean.stem(form)))
+        return unspaced.is_fragment(form) or (self.code != "ja" and form in stop_list(script.lastgroup))
 
     def term(self, form: str) -> str:
         """Return what is counted for a form: its stem, without accents."""
-        form = form.replace("-", "")
+        form = form.replace("-", "").replace("–", "")
+        if form[-1].isdigit() and (numbered := _NUMBERED.fullmatch(form)):
+            form = numbered[1]
         if self.code == "en":
             return self._stem(without_accents(form)) or form
         # The other stemmers know endings by their accents, so those go last.
-        stem = self._stem(form) or form
-        return stem if self.code in _ACCENTS_MATTER else without_accents(stem)
+        stem = self._stem(self._standard(form)) or form
+        return stem if self.code in ACCENTS_MATTER else without_accents(stem)
 
+    def _standard(self, form: str) -> str:
+        return form.translate(self._variants) if self._variants else form
 
-def _stemmer(code: str) -> Callable[[str], str]:
-    if code == "ko":
-        return lambda word: _KOREAN_ENDINGS.sub("", word)
-    if LANGUAGE_NAMES.get(code) in Stemmer.algorithms():
-        # Its own cache is off, since each distinct chunk comes here once.
-        return Stemmer.Stemmer(LANGUAGE_NAMES[code], 0).stemWord
-    return str
+    def _stem(self, form: str) -> str:
+        if self.code == "tr":
+            return turkish.stem(form, self._snowball)
+        if self.code == "ar":
+            # Snowball takes other endings off a word with the article than off the same word without it.
+            form = _ARABIC_ARTICLE.sub("", form)
+        if form and "가" <= form[-1] <= "힣" and self.code != NO_LANGUAGE:
+            return korean.stem(form)
+        return self._snowball(form)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from ddmafs_spark.config.text import TextSettings
 from ddmafs_spark.text.analyser import Analyser
+from ddmafs_spark.text.context import Clues
 
 # More memory saves analysing rare words again. This holds about 300,000 chunks.
 MAX_BYTES = 48_000_000
@@ -26,7 +27,7 @@ _analyser = functools.lru_cache(maxsize=128)(Analyser)
 
 
 class Lexicon:
-    """A table with a row per analysed chunk: `terms`, `forms` and `status`. Not for two threads at once."""
+    """A table with a row per analysed chunk: `terms`, `forms`, `status` and `clues`. For one thread at a time."""
 
     def __init__(self) -> None:
         self._clear()
@@ -36,6 +37,7 @@ class Lexicon:
         self._bytes = 0
         self.terms = self.forms = pa.array([], pa.list_(pa.string()))
         self.status = np.zeros(0, np.int8)
+        self.clues = Clues()
 
     def trim(self) -> None:
         """Start afresh if the table has outgrown its memory. Row numbers given out before are then void."""
@@ -54,14 +56,15 @@ class Lexicon:
         return rows.take(coded.indices.to_numpy())
 
     def _add(self, chunks: list[str], settings: TextSettings) -> None:
-        analyser = _analyser(settings.language, settings.stop_words)
-        *words, status = zip(*map(analyser.analyse, chunks), strict=True)
+        *words, status, stop_words = zip(*map(_analyser(settings).analyse, chunks), strict=True)
         terms, forms = (pa.array(lists, self.terms.type) for lists in words)
+        clues = Clues.of(pa.array(chunks, pa.string()), forms, pa.array(stop_words, pa.string()), settings)
         first = len(self.status)
-        self.terms, self.forms, self.status = (
+        self.terms, self.forms, self.status, self.clues = (
             pa.concat_arrays([self.terms, terms]),
             pa.concat_arrays([self.forms, forms]),
             np.append(self.status, np.array(status, np.int8)),
+            self.clues + clues,
         )
         self._rows[settings].update(zip(chunks, itertools.count(first)))
         self._bytes += terms.nbytes + forms.nbytes + sum(map(len, chunks)) + _BYTES_PER_KEY * len(chunks)

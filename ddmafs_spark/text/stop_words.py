@@ -1,6 +1,9 @@
 """The stop lists. A saved model relies on them, so the library that supplies them is pinned."""
 
 import functools
+from importlib import resources
+
+import tomli
 
 from ddmafs_spark.text.spelling import normalised
 
@@ -47,9 +50,21 @@ _CONTENT_WORDS = {
 }
 
 
+# The library's Malay list has a newspaper's frequent words, such as "bank" and "polis". It has no Serbian one.
+_NEIGHBOURS = {"ms": "id", "sr": "hr"}
+
+
 @functools.cache
 def stop_list(language: str) -> frozenset[str]:
     """Return the stop words of a language, in lower case. It is empty where there is no list."""
+    added, kept = (normalised(_changes()[kind].get(language, "")).split() for kind in ("add", "keep"))
+    listed = stop_list(_NEIGHBOURS[language]) if language in _NEIGHBOURS else base_list(language)
+    return listed.union(added).difference(kept)
+
+
+@functools.cache
+def base_list(language: str) -> frozenset[str]:
+    """Return a language's list without the changes in `lists/stop_words.toml`."""
     if language == "en":
         return frozenset(_ENGLISH.split())
     # Imported late, since it reads every language's list.
@@ -57,3 +72,8 @@ def stop_list(language: str) -> frozenset[str]:
 
     listed = {normalised(word).lower() for word in stopwordsiso.stopwords(language)}
     return frozenset(listed.difference(_CONTENT_WORDS.get(language, "").split()))
+
+
+@functools.cache
+def _changes() -> dict[str, dict[str, str]]:
+    return tomli.loads((resources.files(__package__) / "lists" / "stop_words.toml").read_text("utf-8"))

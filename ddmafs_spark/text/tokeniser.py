@@ -1,7 +1,7 @@
 """Texts to terms, a batch at a time.
 
 Arrow splits the texts on white space. Each distinct chunk is analysed once in Python, and array indexing
-puts the results back in text order.
+puts the results back in text order. Last, the few words that depend on the rest of their text are settled.
 """
 
 import dataclasses
@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from ddmafs_spark.config.text import TextSettings, language_code
 from ddmafs_spark.text.analyser import Status
+from ddmafs_spark.text.context import Batch, positions, stop_words_in_context
 from ddmafs_spark.text.lexicon import Lexicon
 from ddmafs_spark.text.spelling import without_markup
 
@@ -52,49 +53,42 @@ class Tokeniser:
         return Tokens(*(pa.concat_arrays(both).take(rows) for both in zip(found, _from_ready(tokens), strict=True)))
 
     def _from_texts(self, texts: pa.Array, languages: pa.Array | None) -> Tokens:
-        chunks = pc.ascii_split_whitespace(without_markup(texts.fill_null("")))
-        starts = chunks.offsets.to_numpy()
-        with _LEXICON_LOCK:
-            _LEXICON.trim()
-            rows = self._look_up(chunks, languages)
-            terms, forms, chunk_status = _LEXICON.terms, _LEXICON.forms, _LEXICON.status
-        words, ends = _word_positions(terms.offsets.to_numpy(), rows)
-        offsets = pa.array(ends.take(starts), pa.int32())
-        # Even an empty text has one chunk, the empty one, so no range is empty.
-        status = np.maximum.reduceat(chunk_status.take(rows), starts[:-1])
-        status[texts.is_null().to_numpy(zero_copy_only=False)] = Status.MISSING
-        return Tokens(
-            pa.ListArray.from_arrays(offsets, terms.values.take(words)),
-            pa.ListArray.from_arrays(offsets, forms.values.take(words)),
-            pa.array(_STATUS_NAMES).take(status),
-        )
-
-    def _look_up(self, chunks: pa.ListArray, languages: pa.Array | None) -> np.ndarray:
-        """Return the lexicon's row for each chunk, in its text's language."""
         if languages is None or languages.null_count == len(languages):
-            return _LEXICON.rows(chunks.values, self.settings)
+            return _in_one_language(texts, self.settings)
         coded = _as_array(languages, pa.string()).fill_null("").dictionary_encode()
         named = [language_code(spelling) or self.settings.language for spelling in coded.dictionary.to_pylist()]
         codes, code_of = np.unique(named, return_inverse=True)
-        chunk_codes = np.repeat(code_of[coded.indices.to_numpy()], np.diff(chunks.offsets.to_numpy()))
-        rows = np.empty(len(chunk_codes), np.intp)
-        for index, code in enumerate(codes.tolist()):
-            mine = np.flatnonzero(chunk_codes == index)
-            rows[mine] = _LEXICON.rows(chunks.values.take(mine), dataclasses.replace(self.settings, language=code))
-        return rows
+        groups = [np.flatnonzero(code_of[coded.indices.to_numpy()] == index) for index in range(len(codes))]
+        parts = [
+            _in_one_language(texts.take(rows), dataclasses.replace(self.settings, language=code))
+            for rows, code in zip(groups, codes.tolist(), strict=True)
+        ]
+        order = np.argsort(np.concatenate(groups))
+        return Tokens(*(pa.concat_arrays(columns).take(order) for columns in zip(*parts, strict=True)))
+
+
+def _in_one_language(texts: pa.Array, settings: TextSettings) -> Tokens:
+    chunks = pc.ascii_split_whitespace(without_markup(texts.fill_null("")))
+    # Even an empty text has one chunk, the empty one, so no range is empty.
+    starts = chunks.offsets.to_numpy()
+    with _LEXICON_LOCK:
+        _LEXICON.trim()
+        rows = _LEXICON.rows(chunks.values, settings)
+        terms, forms, chunk_status, clues = _LEXICON.terms, _LEXICON.forms, _LEXICON.status, _LEXICON.clues
+    words, ends = positions(terms.offsets.to_numpy(), rows)
+    offsets = ends.take(starts)
+    status = np.maximum.reduceat(chunk_status.take(rows), starts[:-1])
+    status[texts.is_null().to_numpy(zero_copy_only=False)] = Status.MISSING
+    if len(dropped := stop_words_in_context(Batch(starts, rows, ends, words), clues, settings.language)):
+        words, offsets = np.delete(words, dropped), offsets - np.searchsorted(dropped, offsets)
+        status[(status == Status.OK) & (np.diff(offsets) == 0)] = Status.ONLY_STOP_WORDS
+    lists = (pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), one.values.take(words)) for one in (terms, forms))
+    return Tokens(next(lists), next(lists), pa.array(_STATUS_NAMES).take(status))
 
 
 def _as_array(values: pa.Array | pa.ChunkedArray, wanted: pa.DataType) -> pa.Array:
     values = values.cast(wanted)
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
-
-
-def _word_positions(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the positions of the values of the given lists, end to end, and the lists' offsets in that result."""
-    lengths = np.diff(offsets).take(rows)
-    ends = np.zeros(len(rows) + 1, np.intp)
-    np.cumsum(lengths, out=ends[1:])
-    return np.repeat(offsets.take(rows) - ends[:-1], lengths) + np.arange(ends[-1]), ends
 
 
 def _from_ready(tokens: pa.ListArray) -> Tokens:

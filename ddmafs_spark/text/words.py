@@ -1,5 +1,7 @@
 """Find the words in normalised text, in any script."""
 
+from collections.abc import Callable
+
 import regex
 
 # Scripts that are written without spaces.
@@ -30,7 +32,8 @@ _HUMP = regex.compile(
     r"|(?<=[\p{Lu}\d])(?=\p{Lu}\p{Ll}{2})"  # NASALaunch, but not NGOs
     r"|(?<=\p{L}{2})(?=\d{4})"  # Euro2024, but not covid19
 )
-_WORD = regex.compile(
+_PLAIN = rf"{_START}{_INSIDE}*(?:'{_LETTER}{_INSIDE}*)*"
+_SPECIAL = (
     rf"(?P<unspaced>[[{_UNSPACED}]&&\p{{L}}][[{_UNSPACED}]&&[\p{{L}}\p{{M}}]]*)"
     rf"|{_PICTURE}(?:\u200d{_PICTURE})*|\p{{Regional_Indicator}}{{2}}"
     rf"|(?:[A-Za-z](?:\+\+|#)"  # c++, c#
@@ -38,24 +41,27 @@ _WORD = regex.compile(
     rf"|[A-Za-z]{{1,2}}&[A-Za-z]"  # R&D, AT&T
     rf"|[A-Za-z](?:\.[A-Za-z]){{1,5}}"  # U.K
     rf")(?!{_INSIDE})|[Cc]\+\+"
-    rf"|(?:(?<!-)[A-Za-z]-(?={_LETTER}{{3}}|\d))?"  # e-mail and F-16, but not a-t-elle
-    rf"{_START}{_INSIDE}*(?:'{_LETTER}{_INSIDE}*)*",
-    regex.V1,
 )
+_PREFIX = rf"(?<!-)[A-Za-z]-(?={_LETTER}{{3}}|\d)"  # e-mail and F-16, but not a-t-elle
+_NUMBERED = rf"{_LETTER}{{2,20}}+[-–](?=\d{{1,3}}(?:[a-z]|\p{{Hangul}}*)(?!{_INSIDE}))"  # GPT-4o, but not mid-2020
+_TICKER = rf"(?<![{_INSIDE}$])\$(?:[A-Z]|[A-Za-z]{{2,5}})(?!{_INSIDE})"
+FIRST_WORD = regex.compile(rf"{_SPECIAL}|(?:{_PREFIX})?{_PLAIN}", regex.V1)
+WORD = regex.compile(rf"{_SPECIAL}|{_TICKER}|(?:{_PREFIX}|{_NUMBERED})?{_PLAIN}", regex.V1)
 _CHINESE = regex.compile(r"\p{Han}+")
 
 
-def find_words(text: str, language: str) -> list[str]:
-    """List the words, numbers and emoji of a text, in order and in their own case."""
+def find_words(text: str, word: regex.Pattern, segments: Callable[[str], list[str]]) -> list[str]:
+    """List the words, numbers and emoji of a text, in order and in their own case. `segments` cuts unspaced runs."""
     if "#" in text:
         text = _HASHTAG.sub(lambda tag: " " + _HUMP.sub(" ", tag[0]), text)
     words: list[str] = []
-    for match in _WORD.finditer(text):
-        words += _segments(match[0], language) if match.lastgroup else [match[0]]
+    for match in word.finditer(text):
+        words += segments(match[0]) if match.lastgroup else [match[0]]
     return words
 
 
-def _segments(run: str, language: str) -> list[str]:
+def segments(run: str, language: str) -> list[str]:
+    """Cut a run of unspaced text into words."""
     # Both are imported late, since most corpora need neither and every Spark worker would load their dictionaries.
     if language != "ja" and _is_simplified_chinese(run):
         # ICU cuts names and recent words into single characters. Jieba keeps them whole, in this script only.

@@ -7,7 +7,7 @@ import stopwordsiso
 
 from ddmafs_spark.config.text import LANGUAGE_NAMES, TextSettings
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.text.stop_words import stop_list
+from ddmafs_spark.text.stop_words import base_list
 from ddmafs_spark.text.tokeniser import Tokeniser
 
 
@@ -88,6 +88,6 @@ def test_every_stemmer_and_stop_list_of_the_libraries_can_be_chosen():
     assert stopwordsiso.langs() <= set(LANGUAGE_NAMES)
 
 
-def test_the_stop_lists_are_those_that_saved_models_were_fitted_with():
-    lists = "\n".join(" ".join(sorted(stop_list(code))) for code in LANGUAGE_NAMES)
+def test_the_base_lists_are_those_that_saved_models_were_fitted_with():
+    lists = "\n".join(" ".join(sorted(base_list(code))) for code in LANGUAGE_NAMES)
     assert hashlib.sha256(lists.encode()).hexdigest()[:16] == "8b6b3c7bbd33a6a0"
