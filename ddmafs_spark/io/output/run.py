@@ -76,6 +76,14 @@ class Run:
         with self._reading(name):
             return read_parquet(self._files(name)) if self.layout.is_plain else to_arrow(self._frame(name))
 
+    def parts(self, name: str) -> Iterator[pa.Table]:
+        """This run's rows of a table, in one part or more, so that memory need not hold all of a Parquet folder."""
+        with self._reading(name):
+            if self.layout.is_plain:
+                yield from (read_parquet({file: place}) for file, place in self._files(name).items())
+            else:
+                yield to_arrow(self._frame(name))
+
     def frame(self, name: str) -> DataFrame:
         """This run's rows of a table. They are counted first, so that a damaged file is named now."""
         with self._reading(name):

@@ -54,6 +54,12 @@ def test_awkward_paths_and_run_ids_stay_text(spark, tmp_path, publish):
     assert list(tmp_path.iterdir()) == [out]
 
 
+def test_a_table_can_be_read_a_file_at_a_time(out, publish, monkeypatch):
+    monkeypatch.setattr("ddmafs_spark.io.output.parquet._ROWS_PER_FILE", 1)
+    publish(out, "one")
+    assert [part["id"].to_pylist() for part in open_run(str(out), None).parts("assignments")] == [["a"], ["b"]]
+
+
 def test_a_retry_changes_nothing(out, publish, snapshot):
     first = publish(out, "one")
     before = snapshot(out)
