@@ -1,5 +1,6 @@
 """A run's tables and record, put in the order in which the page shows them."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,10 +9,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ddmafs_spark.report.timeline import Timeline
-from ddmafs_spark.report.wording import clipped
-
-Row = dict[str, Any]
+from ddmafs_spark.report.breakdown import Breakdown
+from ddmafs_spark.report.timeline import Spike, Timeline
+from ddmafs_spark.report.tree import Row, Tree
 
 _WORDS_SHOWN = 40
 
@@ -37,39 +37,41 @@ class Words:
 
 @dataclass(frozen=True)
 class Contents:
-    """What there is to show. Clusters stand largest first, and each has gained `broad`, its broadest theme."""
+    """What there is to show.
 
-    record: dict[str, Any]
-    clusters: list[Row]
-    themes: list[Row]
+    Attributes:
+        trends: the rows of that table by their trend, the most striking first; None unless the run was an update.
+        changes: how many clusters had each kind of change.
+    """
+
+    record: Mapping[str, Any]
+    tree: Tree
     timeline: Timeline | None
+    breakdown: Breakdown | None
     words: Words | None
     trace: list[Row]
+    trends: dict[str, list[Row]] | None
+    changes: Counter[str]
 
     @classmethod
-    def of(cls, tables: Mapping[str, pa.Table], record: dict[str, Any]) -> "Contents":
+    def of(cls, tables: Mapping[str, pa.Table], record: Mapping[str, Any]) -> "Contents":
         """Take tables in any order of rows, as they come back from files."""
-        themes = tables["themes"].sort_by("theme").to_pylist()
-        order = [("n_short", "descending"), ("n_long", "descending"), ("cluster", "ascending")]
-        clusters = tables["clusters"].sort_by(order).to_pylist()
-        for row in *themes, *clusters:
-            row["label"] = clipped(row["label"])
-        for row in clusters:
-            parent = themes[row["theme"]]["parent"]
-            row["broad"] = row["theme"] if parent is None else parent
+        tree = Tree.of(tables)
         return cls(
             record,
-            clusters,
-            themes,
-            Timeline.of(tables["volume"]) if "volume" in tables else None,
+            tree,
+            Timeline.of(tables["volume"]) if len(tables.get("volume", ())) else None,
+            Breakdown.of(tables, tree, record) if len(tables.get("breakdown", ())) else None,
             Words.of(tables["vocabulary"]) if "vocabulary" in tables else None,
             tables["trace"].sort_by("iteration").to_pylist() if "trace" in tables else [],
+            by_trend(tables["trends"]) if "trends" in tables else None,
+            Counter(tables["changes"]["change"].to_pylist() if "changes" in tables else ()),
         )
 
-    @cached_property
-    def labels(self) -> dict[int, str]:
-        """Each cluster's label, by its number."""
-        return {row["cluster"]: row["label"] for row in self.clusters}
+    @property
+    def clusters(self) -> list[Row]:
+        """The largest first, and catch-alls last."""
+        return self.tree.clusters
 
     @cached_property
     def n_short(self) -> int:
@@ -82,9 +84,20 @@ class Contents:
         return sum(row["n_long"] for row in self.clusters)
 
     @cached_property
-    def broad_themes(self) -> list[Row]:
-        """The themes that have no parent."""
-        return [row for row in self.themes if row["parent"] is None]
+    def n_weak(self) -> int:
+        """The short texts that are weak fits."""
+        return sum(row["n_weak"] for row in self.clusters)
+
+    @cached_property
+    def spikes(self) -> list[tuple[Row, Spike]]:
+        """Each cluster that spiked, with its largest spike. The largest come first, and catch-alls last."""
+        found = [(self.tree.topic(spike.cluster), spike) for spike in (self.timeline.spikes if self.timeline else ())]
+        return sorted(((row, spike) for row, spike in found if row), key=lambda pair: pair[0]["catch_all"])
+
+    @cached_property
+    def statuses(self) -> Counter[str]:
+        """The rows of each status, over all sources."""
+        return sum(map(Counter, self.record.get("rows", {}).values()), Counter())
 
     @cached_property
     def by_support(self) -> dict[str, list[Row]]:
@@ -95,3 +108,9 @@ class Contents:
     def has_long(self) -> bool:
         """Whether the model learned from long documents."""
         return bool(self.by_support["both"] or self.by_support["long"])
+
+
+def by_trend(trends: pa.Table) -> dict[str, list[Row]]:
+    """The new, the growing and the fading clusters, each with the furthest from what was expected first."""
+    rows = sorted(trends.to_pylist(), key=lambda row: (-abs(row["n_short"] - (row["expected"] or 0)), row["cluster"]))
+    return {trend: [row for row in rows if row["trend"] == trend] for trend in ("new", "growing", "fading")}

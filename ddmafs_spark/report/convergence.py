@@ -25,25 +25,28 @@ class Verdict:
     text: str
 
 
+def unsettled(trace: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The warning for a fit that had not settled, or none."""
+    found = verdict(trace)
+    return [found.text] if found and found.state == "moving" else []
+
+
 def verdict(trace: Sequence[Mapping[str, Any]]) -> Verdict | None:
-    """Compare the two halves of the sampling phase. A run with no trace gets no verdict."""
-    if not trace:
-        return None
+    """Compare the two halves of the sampling phase. A run that has none, such as an update, gets no verdict."""
     sampled = [row for row in trace if row["phase"] == "sample"]
-    sweeps = counted(len(sampled), "sampling sweep")
+    if not sampled:
+        return None
+    sweeps, cure = f"its last {counted(len(sampled), 'sweep')}", "Fit again with a higher --iterations."
     if len(sampled) < _LEAST_SWEEPS:
-        return Verdict("unknown", f"With {sweeps}, it is too early to tell whether the fit had settled.")
-    cure = "Fit again with a higher --iterations."
+        return Verdict("unknown", "The fit was too short to tell whether it had settled.")
     if drift := _drift(np.array([row["log_likelihood"] for row in sampled])):
-        way = "rising" if drift > 0 else "falling"
-        return Verdict(
-            "moving", f"The fit had not settled: its log likelihood was still {way} over the {sweeps}. {cure}"
-        )
+        way = "improving" if drift > 0 else "changing"
+        return Verdict("moving", f"The fit had not settled: it was still {way} over {sweeps}. {cure}")
     early, late = (np.median(half) for half in np.array_split([row["k_short_large"] for row in sampled], 2))
     if abs(late - early) > max(1, _WANDER_SHARE * early):
         change = f"its large clusters went from {early:.0f} to {late:.0f}"
-        return Verdict("moving", f"The fit had not settled: {change} over the {sweeps}. {cure}")
-    return Verdict("settled", f"The fit settled: its log likelihood and its clusters held steady over the {sweeps}.")
+        return Verdict("moving", f"The fit had not settled: {change} over {sweeps}. {cure}")
+    return Verdict("settled", f"The fit settled: its clusters held steady over {sweeps}.")
 
 
 def _drift(values: np.ndarray) -> float:

@@ -1,18 +1,43 @@
 """What the run found, and what to beware of, in plain words."""
 
 from collections import Counter
+from dataclasses import dataclass
 
-import numpy as np
 from markupsafe import Markup
 
 from ddmafs_spark.report.contents import Contents
-from ddmafs_spark.report.convergence import verdict
-from ddmafs_spark.report.wording import clipped, counted, number, percent
+from ddmafs_spark.report.convergence import unsettled, verdict
+from ddmafs_spark.report.tree import Row, rank
+from ddmafs_spark.report.wording import clipped, counted, listed, number, percent
 
 _MOST_WARNINGS = 20
-# Shares of all rows, and of the short texts, above which the page warns.
-_MANY_UNASSIGNED, _DOMINANT = 0.2, 0.8
-_MOST_OF_THEM = 0.8
+# Shares above which the page warns: rows with no cluster, short texts in one cluster, and those that fit badly.
+_MANY_UNASSIGNED, _DOMINANT, _MANY_POOR = 0.2, 0.8, 0.5
+_CHANGES = {
+    "birth": "added {}",
+    "split": "split off {}",
+    "merge": "merged {} into others",
+    "retirement": "retired {}",
+    "rename": "renamed {}",
+    "mute": "muted {}",
+    "unmute": "unmuted {}",
+}
+_REASONS = {
+    "missing": "no text",
+    "empty": "empty",
+    "no_known_words": "no word that the model knows",
+    "outlier": "below --min-score",
+    "muted": "in a muted cluster",
+}
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A verdict on the run for someone who did not make it. `tone` is good, care or plain."""
+
+    tone: str
+    title: str
+    text: str
 
 
 def headline(contents: Contents) -> str:
@@ -23,57 +48,95 @@ def headline(contents: Contents) -> str:
     return f"{counted(filled, 'cluster')} in {rows}" if rows else "No text was given a cluster"
 
 
+def destinations(contents: Contents) -> dict[str, int]:
+    """The rows that fit a cluster, are weak fits, lie in a catch-all, or have no cluster. Each counts once."""
+    leftovers = sum(row["n_short"] + row["n_long"] - row["n_weak"] for row in contents.clusters if row["catch_all"])
+    return {
+        "firm": contents.n_short + contents.n_long - contents.n_weak - leftovers,
+        "weak": contents.n_weak,
+        "leftover": leftovers,
+        "none": contents.statuses.total() - contents.statuses["ok"],
+    }
+
+
+def judgement(contents: Contents) -> Judgement | None:
+    """Only a fit has checked its own evidence, so no other run is called sound."""
+    if warnings(contents):
+        return Judgement("care", "Read with care.", "")
+    settled = verdict(contents.trace)
+    if contents.record.get("command", "fit") != "fit" or settled is None:
+        return None
+    if settled.state != "settled":
+        return Judgement("plain", "A quick look.", settled.text)
+    rows = destinations(contents)
+    reasons = ["The fit settled", f"{percent(rows['firm'], sum(rows.values()))} of the texts have a topic"]
+    if "clarity" in contents.record.get("hyperparameters", {}):
+        reasons.insert(1, "its topics are clearer than chance would make them")
+    return Judgement("good", "A sound result.", f"{listed(reasons)}.")
+
+
 def findings(contents: Contents) -> list[Markup]:
     """A few sentences, in which clusters are links."""
-    judged = verdict(contents.trace)
-    settled = Markup.escape(judged.text) if judged and judged.state != "moving" else None
-    return list(filter(None, [_largest(contents), _spike(contents), _backing(contents), _left_out(contents), settled]))
+    return list(filter(None, [_largest(contents), _spike(contents), _backing(contents), _left_out(contents)]))
 
 
 def warnings(contents: Contents) -> list[str]:
     """The run's own warnings, and those that its tables give cause for."""
     found = [clipped(warning, 1000) for warning in contents.record.get("warnings", [])[:_MOST_WARNINGS]]
-    if (judged := verdict(contents.trace)) and judged.state == "moving":
-        found.append(judged.text)
-    statuses = _statuses(contents)
-    lost = statuses.total() - statuses["ok"] - statuses["muted"]
+    found += [warning for warning in unsettled(contents.trace) if warning not in found]
+    statuses, rows = contents.statuses, destinations(contents)
+    lost = rows["none"] - statuses["muted"]
     if lost > _MANY_UNASSIGNED * statuses.total():
         share = percent(lost, statuses.total())
         found.append(f"{share} of the rows have no cluster. Check the text column and the language.")
-    largest = contents.clusters[0]["n_short"]
-    if contents.trace and len(contents.clusters) > 2 and largest > _DOMINANT * contents.n_short:
+    if (poor := rows["weak"] + rows["leftover"]) > _MANY_POOR * (poor + rows["firm"]):
+        share = percent(poor, poor + rows["firm"])
+        found.append(f"{share} of the texts are weak fits or lie in catch-alls, so the topics describe only the rest.")
+    largest = max((row["n_short"] for row in contents.clusters), default=0)
+    is_said = any(warning.startswith("One cluster holds") for warning in found)
+    if contents.trace and len(contents.clusters) > 2 and largest > _DOMINANT * contents.n_short and not is_said:
         share = percent(largest, contents.n_short)
         found.append(f"One cluster holds {share} of the short texts. To divide it, raise --resolution.")
     return found
 
 
-def _link(contents: Contents, cluster: int) -> Markup:
-    return Markup('<a href="#c{}" dir="auto">{}</a>').format(cluster, contents.labels[cluster])
+def what_changed(command: str, changes: Counter[str]) -> str | None:
+    """What an update, an edit or a refit did to the model's clusters."""
+    done = [_CHANGES.get(kind, kind + ": {}").format(counted(changes[kind], "cluster")) for kind in _kinds(changes)]
+    if done:
+        return f"This {command} {listed(done)}."
+    return (
+        "This update kept the model's clusters, and counted the new texts into them." if command == "update" else None
+    )
+
+
+def link(row: Row) -> Markup:
+    """A topic's label, which leads to it."""
+    return Markup('<a href="#{}" dir="auto">{}</a>').format(row["key"], row["label"])
+
+
+def _kinds(changes: Counter[str]) -> list[str]:
+    return [kind for kind in dict.fromkeys([*_CHANGES, *sorted(changes)]) if changes[kind]]
 
 
 def _largest(contents: Contents) -> Markup | None:
-    sizes = [row["n_short"] for row in contents.clusters if row["n_short"]]
-    if not sizes:
-        return None
-    named = Markup("; ").join(
-        Markup("{} ({})").format(_link(contents, row["cluster"]), percent(row["n_short"], contents.n_short))
-        for row in contents.clusters[: min(len(sizes), 3)]
+    rows = [row for row in contents.clusters if row["n_short"] and not rank(row)][:3]
+    named = [Markup("{} ({})").format(link(row), percent(row["n_short"], contents.n_short)) for row in rows]
+    sentence = Markup("The largest {}: {}.").format(
+        "clusters" if len(rows) > 1 else "cluster", Markup("; ").join(named)
     )
-    sentence = Markup("The largest {}: {}.").format("clusters" if len(sizes) > 1 else "cluster", named)
-    most = int(np.searchsorted(np.cumsum(sizes), _MOST_OF_THEM * contents.n_short)) + 1
-    return sentence + (f" The top {number(most)} hold four short texts in five." if 3 < most <= len(sizes) / 2 else "")
+    return sentence if rows else None
 
 
 def _spike(contents: Contents) -> Markup | None:
     if contents.timeline is None:
         return None
-    if not contents.timeline.spikes:
+    if not contents.spikes:
         return Markup.escape(f"No cluster spiked in any {contents.timeline.unit}.")
-    spike = contents.timeline.spikes[0]
-    n_spiking = len(contents.timeline.spikes)
+    (row, spike), n_spiking = contents.spikes[0], len(contents.spikes)
     return Markup("{} was {}, with {} ({}).").format(
         f"{number(n_spiking)} clusters spiked. The largest spike" if n_spiking > 1 else "The one cluster that spiked",
-        _link(contents, spike.cluster),
+        link(row),
         counted(spike.n_short, "text"),
         spike.when,
     )
@@ -89,14 +152,10 @@ def _backing(contents: Contents) -> Markup | None:
 
 
 def _left_out(contents: Contents) -> Markup | None:
-    statuses = _statuses(contents)
+    statuses = contents.statuses
     reasons = [(status, rows) for status, rows in statuses.most_common() if status != "ok" and rows]
     if not reasons:
         return None
     lost = statuses.total() - statuses["ok"]
-    why = ", ".join(f"{status.replace('_', ' ')} ({number(rows)})" for status, rows in reasons)
+    why = ", ".join(f"{_REASONS.get(status, status.replace('_', ' '))} ({number(rows)})" for status, rows in reasons)
     return Markup.escape(f"{counted(lost, 'row')} ({percent(lost, statuses.total())}) got no cluster: {why}.")
-
-
-def _statuses(contents: Contents) -> Counter[str]:
-    return sum(map(Counter, contents.record.get("rows", {}).values()), Counter())

@@ -1,5 +1,11 @@
 """Numbers and users' text, as the page shows them."""
 
+import html
+import re
+
+# The semicolon is required, or "rock&note" would lose "&not". Feeds often escape the ampersand twice.
+_ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,32};)")
+
 
 def number(value: float) -> str:
     """A whole number with its thousands marked."""
@@ -27,10 +33,11 @@ def clipped(text: object, most: int = 120) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def plain(value: object) -> str:
-    """A value of the run record, without the punctuation of JSON."""
-    if isinstance(value, dict):
-        return ", ".join(f"{name}: {plain(part)}" for name, part in sorted(value.items()) if part is not None)
-    if isinstance(value, list | tuple):
-        return ", ".join(map(plain, value))
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
+def unescaped(text: str) -> str:
+    """An example as its writer saw it: with & for `&amp;`."""
+    return _ENTITY.sub(lambda entity: html.unescape("&" + entity[1]), text)
+
+
+def listed(parts: list[str]) -> str:
+    """Parts of a sentence, as in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

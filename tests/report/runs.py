@@ -16,6 +16,7 @@ RECORD = {
     "rows": {"short": {"ok": 610, "missing": 1, "only_stop_words": 1}, "long": {"ok": 40}},
     "warnings": [],
 }
+OURS = "support", "unit", "phase", "trend", "change"
 
 
 def trace(likelihoods, clusters=None, phase="sample"):
@@ -36,9 +37,7 @@ def with_text(table, text):
 
     def replaced(value):
         if isinstance(value, dict):
-            return {
-                name: part if name in ("support", "unit", "phase") else replaced(part) for name, part in value.items()
-            }
+            return {name: part if name in OURS else replaced(part) for name, part in value.items()}
         if isinstance(value, list):
             return [replaced(part) for part in value]
         return text if isinstance(value, str) else value

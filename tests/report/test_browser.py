@@ -1,123 +1,288 @@
-import os
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from ddmafs_spark.report.page import inline, render
+from tests.report import crowd
+from tests.report.crowd import ARABIC, CATCH_ALL, CHINESE, LONG_ONLY, MOSTLY_WEAK, MUTED, NEW, PARADE
 from tests.report.runs import RECORD, with_text
 
-QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-OFFLINE = ["--disable-background-networking", "--disable-component-update"]
-MARKUP = "</script><script>hit=1</script><b>\"'&amp;{{7}}%{x}<!--"
-RIGHT_TO_LEFT = "فيضان في المدينة!"
+MARKUP = "</script><script>hit=1</script><b>\"'{{7}}%{x}<!--"
+# For each bubble: what lies on top at its middle and along its caption, and whether it is wholly inside the map.
+HITS = """() => {
+  const frame = document.querySelector('#map-chart').getBoundingClientRect();
+  return [...document.querySelectorAll('.bubble')].map((bubble) => {
+    const boxes = [bubble, ...bubble.children].map((part) => part.getBoundingClientRect());
+    const along = (box) => [0.1, 0.5, 0.9].map((at) => [box.x + at * box.width, box.y + box.height / 2]);
+    const points = boxes.flatMap(along);
+    const isOnTop = points.every((point) => document.elementFromPoint(...point).closest('a') === bubble);
+    const isInside = boxes.every((box) =>
+      box.left >= frame.left && box.right <= frame.right && box.top >= frame.top && box.bottom <= frame.bottom);
+    return isOnTop && isInside;
+  });
+}"""
+TILES = """(tiles) => tiles.map((tile) => {
+  const label = tile.querySelector('b');
+  const fits = label.getBoundingClientRect().bottom <= tile.getBoundingClientRect().bottom;
+  return fits ? parseFloat(getComputedStyle(label).fontSize) : 0;
+})"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET + OFFLINE)
+def listed(page, holder="#listed"):
+    return page.eval_on_selector_all(f"{holder} a.row", "rows => rows.map(row => Number(row.hash.slice(2)))")
 
 
-@pytest.fixture
-def show(browser, tmp_path):
-    """Open a page from a file, and afterwards check that it raised no error and asked for nothing."""
-    page, trouble, file = browser.new_page(), [], tmp_path / "report.html"
-    page.on("pageerror", trouble.append)
-    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-    page.on("request", lambda request: request.url != file.as_uri() and trouble.append(request.url))
-
-    def opened(text, width=1200):
-        file.write_text(text, "utf-8")
-        page.set_viewport_size({"width": width, "height": 900})
-        page.goto(file.as_uri())
-        frame = page.frames[-1]
-        frame.wait_for_selector("body[data-drawn]")
-        return frame
-
-    yield opened
-    page.close()
-    assert trouble == []
+def opened(page):
+    """The kind and number of the topic in view."""
+    return page.inner_text("#topic .lead").partition(" · ")[0]
 
 
-def listed(page):
-    return [int(text) for text in page.locator("#list > details:visible .id").all_inner_texts()]
+def focused(page, attribute="href"):
+    return page.evaluate("name => document.activeElement.getAttribute(name)", attribute)
 
 
-def test_the_list_is_searched_sorted_and_opened(show, tables):
-    page = show(render(tables, RECORD))
-    assert listed(page) == [10, 12, 14, 16]
-    page.click("[data-sort=short]")
-    assert listed(page) == [16, 14, 12, 10]
-    page.click("[data-sort=long]")
-    assert listed(page) == [10, 16, 12, 14]
-    page.select_option("#theme", f"t{tables['clusters']['theme'][3]}")
-    assert listed(page) == [16]
-    page.select_option("#theme", "")
-
-    page.fill("#search", "(no such")
-    assert (listed(page), page.inner_text("#count")) == ([], "No cluster matches.")
-    page.fill("#search", "MÓRTGAGE england")
-    assert listed(page) == [10]
-    assert not page.is_visible("#c10 blockquote")
-    page.click("#c10 summary")
-    assert "bank of england" in page.inner_text("#c10")
-    assert "BEST LONG DOCUMENTS" in page.inner_text("#c10")
-    page.wait_for_selector("#c10 .chart .bars")
-
-    page.click("#spikes a")
-    assert page.is_visible("#c14 blockquote")
-    assert "1 cluster" in page.inner_text("#support-long")
-    assert page.locator("#words-aside bdi").all_inner_texts() == ["markets"]
+def back(page):
+    page.go_back()
+    page.wait_for_selector("#overview")
 
 
-def test_a_click_on_a_chart_opens_the_cluster(show, tables):
-    page = show(render(tables, RECORD))
-    page.locator("#theme-chart .slice", has=page.locator("text", has_text="penalty")).last.click(force=True)
-    page.wait_for_selector("#c12[open]")
-    page.locator("#map-chart .point").nth(3).click(force=True, delay=50)
-    page.wait_for_selector("#c16[open]")
+def is_in_view(page, selector):
+    box = page.locator(selector).first.bounding_box()
+    return box["y"] >= 0 and box["y"] + box["height"] <= page.viewport_size["height"]
 
 
-def test_a_long_list_starts_short(show, tables):
-    many = tables["clusters"].take([0] * 40).set_column(0, "cluster", [range(40)])
-    page = show(render(tables | {"clusters": many}, RECORD))
-    assert len(listed(page)) == 15
-    page.click("#more")
-    assert len(listed(page)) == 40
+@pytest.mark.parametrize("phone", [False, True])
+def test_from_a_broad_topic_down_to_its_texts_and_back(show, phone):
+    page = show(phone=phone)
+    press = page.tap if phone else page.click
+    assert min(page.eval_on_selector_all(".tile", TILES)) >= 12
+    press("#tiles a[href='#c0']")
+    assert opened(page) == "Topic 0"
+    assert min(page.eval_on_selector_all("#topic .tile", TILES)) >= 12
+    press(f"#part-tiles a[href='#c{PARADE}']")
+    assert opened(page) == f"Cluster {PARADE}"
+    assert page.inner_text("#topic blockquote p") == "Thanksgiving at the café: floats & balloons, rock&note"
+    assert "north" in page.inner_text("#topic .shares")
+    press("#parts a.row")
+    assert opened(page) == "Topic 10018"
+    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+    press("#crumbs a[href='#c0']")
+    assert opened(page) == "Topic 0"
+    press("#crumbs a")
+    assert is_in_view(page, "#tiles .tile")
+    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
 
 
-def test_markup_stays_text_everywhere_even_in_a_notebook(show, tables):
-    record = RECORD | {"run_id": MARKUP, "warnings": [MARKUP], "settings": {MARKUP: MARKUP}}
-    text = render({name: with_text(table, MARKUP) for name, table in tables.items()}, record)
-    page = show(f"<!doctype html>{inline(text)}")
-    page.click("#findings a >> nth=0")
-    for place in (
-        ".name b",
-        ".chips bdi",
-        "blockquote p",
-        ".legend bdi",
-        "#time-chart .legendtext",
-        ".slicetext >> nth=2",
-    ):
-        assert page.text_content(place) == MARKUP
-    page.fill("#search", MARKUP)
-    assert len(listed(page)) == 4
-    assert page.evaluate("typeof hit") == "undefined"
-    assert page.url == "about:srcdoc"
+@pytest.mark.parametrize("phone", [False, True])
+def test_each_bubble_opens_its_own_cluster_and_back_returns_to_the_map(show, phone):
+    page = show(place="#map", phone=phone)
+    page.locator("#map-chart").scroll_into_view_if_needed()
+    hits = page.evaluate(HITS)
+    assert len(hits) == 330 or (phone and len(hits) > 100)
+    assert all(hits)
+    top, steps = page.evaluate("[scrollY, history.length]")
+    (page.tap if phone else page.click)(".bubble:has-text('thanksgiving') span")
+    assert (opened(page), page.evaluate("history.length")) == (f"Cluster {PARADE}", steps + 1)
+    back(page)
+    assert (page.evaluate("scrollY"), focused(page)) == (top, f"#c{PARADE}")
 
 
-def test_right_to_left_text_runs_its_own_way_and_a_phone_needs_no_sideways_scroll(show, tables):
-    page = show(render({name: with_text(table, RIGHT_TO_LEFT) for name, table in tables.items()}, RECORD), width=375)
-    page.fill("#search", "المدينة")
-    page.click("#c10 summary")
-    direction = "element => getComputedStyle(element).direction"
-    assert [page.eval_on_selector(place, direction) for place in ("blockquote p", ".name b", "h3")] == [
-        "rtl",
-        "rtl",
-        "ltr",
+@pytest.mark.parametrize("phone", [False, True])
+def test_the_map_zooms_and_is_dragged_without_opening_anything(show, phone):
+    page = show(place="#map", phone=phone)
+    captions = page.locator(".bubble span").count()
+    (page.tap if phone else page.click)("#zoom-in")
+    assert page.locator(".bubble span").count() > captions
+    left, box = page.eval_on_selector("#map-chart", "map => map.scrollLeft"), page.locator("#map-chart").bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    if phone:
+        session = page.context.new_cdp_session(page)
+        for kind, shift in ("touchStart", 0), ("touchMove", 40), ("touchMove", 80), ("touchMove", 120):
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x - shift, "y": y}]})
+        session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    else:
+        page.hover(f".bubble[href='#c{PARADE}']")
+        left, box = (
+            page.eval_on_selector("#map-chart", "map => map.scrollLeft"),
+            page.locator(".bubble:hover").bounding_box(),
+        )
+        page.mouse.down()
+        page.mouse.move(box["x"] - 100, box["y"] + box["height"] / 2, steps=4)
+        page.mouse.up()
+    page.wait_for_selector("#overview")
+    assert page.eval_on_selector("#map-chart", "map => map.scrollLeft") > left + 50
+    assert page.url.endswith("#map")
+
+
+def test_the_address_opens_a_cluster_at_any_time(show):
+    page = show(place=f"#c{MUTED}")
+    assert "muted" in page.inner_text("#topic .callout")
+    for cluster, words in (LONG_ONLY, "Only long"), (CATCH_ALL, "catch-all"), (MOSTLY_WEAK, "least bad"):
+        page.goto(page.url.partition("#")[0] + f"#c{cluster}")
+        page.wait_for_selector(f"#topic .callout:has-text('{words}')")
+    assert "nothing to do with it" in page.inner_text("#topic")
+    page.goto(page.url.partition("#")[0] + "#c77?sort=constructor&level=9")
+    page.wait_for_selector("#lost")
+    assert len(listed(page)) == 20
+
+
+def test_search(show):
+    page = show()
+    wanted = {
+        # The catch-all has the word more often, and still comes last.
+        "football": [NEW, CATCH_ALL],
+        "Footballs": [NEW, CATCH_ALL],
+        "foot": [NEW, NEW + 1, CATCH_ALL],
+        "studies": [NEW],
+        "the football study": [NEW],
+        "美国总统": [CHINESE],
+        '"thanksgiving"': [PARADE],
+        "macy's": [PARADE],
+        "MACY’S parade!": [PARADE],
+        "cafe": [PARADE],
+        "مدينة": [ARABIC],
+        "104": [ARABIC],
+        "(qqq": [],
+    }
+    found = {}
+    for query in wanted:
+        page.fill("#search", query)
+        found[query] = listed(page)
+    assert found == wanted
+    assert page.inner_text("#count") == "No topic matches."
+
+    page.fill("#search", "football qqq")
+    assert page.inner_text("#count") == "2 topics match. No topic has “qqq”."
+    assert page.inner_text("#listed mark") == "football ×47"
+    assert page.locator("#levels button").all_inner_texts() == ["Level 1 2", "Clusters 2", "Level 3 2"]
+    page.fill("#search", "美国总统")
+    assert page.locator("#listed b mark").all_inner_texts() == ["总统", "美国"]
+
+
+def test_the_search_and_the_order_last_through_links_and_leaving(show, tmp_path):
+    page = show()
+    page.fill("#search", "foot")
+    page.click("#listed [data-sort=id]")
+    page.click("#listed [data-sort=id]")
+    wanted = [NEW + 1, NEW, CATCH_ALL]
+    assert listed(page) == wanted
+    (tmp_path / "other.html").write_text('<link rel="icon" href="data:,">Elsewhere')
+    page.goto((tmp_path / "other.html").as_uri())
+    page.go_back()
+    page.wait_for_selector("#listed a")
+    assert (page.input_value("#search"), listed(page)) == ("foot", wanted)
+    assert page.eval_on_selector_all("[data-way]", "all => all.map(one => ({...one.dataset}))") == [
+        {"sort": "id", "way": "down"}
     ]
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+    page.fill("#search", "parade")
+    page.click("#listed a.row")
+    page.click("#related a")
+    assert (opened(page), page.input_value("#search")) == (f"Cluster {CHINESE}", "parade")
+    page.click("#crumbs a")
+    assert listed(page) == [PARADE]
+
+
+def test_the_keyboard_reaches_everything_and_the_focus_follows(show):
+    page = show()
+    keys = page.keyboard.press
+    page.press("#bar a[href='#topics']", "Enter")
+    keys("Tab")
+    assert page.evaluate("document.activeElement.matches('.tile')")
+    tile = focused(page)
+    keys("Enter")
+    assert page.evaluate("document.activeElement.matches('#topic h1')")
+    keys("Shift+Tab")
+    assert focused(page) == "#topics"
+    back(page)
+    assert focused(page) == tile
+
+    page.press("#listed .more", "Enter")
+    assert focused(page) == f"#c{listed(page)[20]}"
+    assert listed(page)[-3:] == [MOSTLY_WEAK, CATCH_ALL, MUTED]
+    page.press("#listed [data-sort=label]", "Enter")
+    assert (focused(page, "data-way"), listed(page)[-1]) == ("up", MUTED)
+
+    page.press("#bar a[href='#map']", "Enter")
+    for key in "Tab", "Tab", "Tab", "ArrowRight", "ArrowRight":
+        keys(key)
+    assert focused(page) == f"#c{PARADE}"
+    assert page.inner_text("#tip").startswith("thanksgiving, Macy, parade")
+    keys("Tab")
+    assert not page.evaluate("document.activeElement.matches('.bubble')")
+    keys("Shift+Tab")
+    keys("Enter")
+    assert opened(page) == f"Cluster {PARADE}"
+
+    page.press("#bar a[href='#time']", "Enter")
+    for key in "Tab", "ArrowRight", "ArrowRight", "ArrowRight":
+        keys(key)
+    assert f"Spike: {crowd.word(10 * crowd.SPIKING[0])}" in page.inner_text("#tip")
+
+
+def test_a_tap_reads_a_period_and_several_spikes_are_marked(show):
+    page = show(place="#time", phone=True)
+    assert page.locator("#time-chart .peak").count() == page.locator("#spikes a").count() == 3
+    page.tap("#time-chart .column >> nth=-1")
+    assert page.inner_text("#tip").startswith("16 Apr 2024: ")
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    page.tap("#spikes a")
+    assert page.locator("#topic .peak").count() == 1
+
+
+def test_right_to_left_text_runs_its_own_way(show):
+    page = show(place=f"#c{ARABIC}", phone=True)
+    direction = "element => getComputedStyle(element).direction"
+    places = "#topic blockquote p", "#topic h1 bdi", "#topic h3"
+    assert [page.eval_on_selector(place, direction) for place in places] == ["rtl", "rtl", "ltr"]
+
+
+def test_a_switch_to_dark_mode_recolours_the_charts_and_print_lists_every_cluster(show):
+    page = show()
+    page.emulate_media(color_scheme="dark")
+    for place in ".bubble span", ".tile b":
+        assert page.eval_on_selector(place, "element => getComputedStyle(element).color") == "rgb(230, 234, 240)"
+    page.emulate_media(media="print")
+    page.wait_for_selector("#listed li:nth-child(330)")
+    assert page.evaluate("getComputedStyle(document.body).color") == "rgb(27, 35, 48)"
+
+
+def test_three_thousand_topics_are_all_there(show):
+    page = show(render(*crowd.crowd(300, 10, 199)))
+    page.click("#levels button >> nth=-1")
+    page.click("#listed .more")
+    assert len(listed(page)) == 3000
+    page.fill("#search", crowd.word(10 * 12_999 + 5))
+    page.click("#listed a.row")
+    assert (opened(page), page.locator("#topic blockquote").count()) == ("Topic 12999", 5)
+
+
+def test_one_level_of_many_clusters_is_gathered_into_themes(show, tables):
+    many = tables["clusters"].take([0, 1, 2, 3] * 10).set_column(0, "cluster", [range(40)])
+    page = show(render({"clusters": many, "themes": tables["themes"]}, RECORD))
+    page.click("#tiles .tile")
+    assert opened(page) == "Theme"
+    assert 0 in listed(page, "#parts")
+    assert "Bank of England" in page.inner_text("#topic blockquote")
+
+
+def test_markup_stays_text_everywhere_even_in_a_notebook(show):
+    tables, record, index = crowd.crowd(12)
+    record |= {"run_id": MARKUP, "warnings": [MARKUP], "settings": {MARKUP: MARKUP, "by": MARKUP}}
+    text = render({name: with_text(table, MARKUP) for name, table in tables.items()}, record, index)
+    frame = show(f"<!doctype html>{inline(text)}").frames[-1]
+    for place in "#trends a", ".tile b", ".name b", "#map .legend a", "#breakdown bdi", "#breakdown .figure":
+        assert frame.text_content(place) == MARKUP
+    frame.fill("#search", MARKUP)
+    assert len(listed(frame)) == 12
+    frame.click("#listed a.row")
+    for place in "h1 bdi", ".chips bdi", "blockquote p", "cite bdi", ".shares bdi":
+        assert frame.text_content(f"#topic {place}") == MARKUP
+    frame.click("#crumbs a")
+    assert frame.is_visible("#listed")
+    assert (frame.evaluate("typeof hit"), frame.url) == ("undefined", "about:srcdoc")
+
+
+def test_the_summary_and_the_clusters_can_be_read_with_no_script(show):
+    page = show(java_script_enabled=False)
+    assert "had not settled" in page.inner_text("#verdict")
+    assert page.is_visible(".unscripted td:text('thanksgiving, Macy, parade')")
+    assert not page.is_visible("#search")

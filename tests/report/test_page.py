@@ -1,86 +1,131 @@
+import base64
+import gzip
 import html
+import json
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from ddmafs_spark.cli import main
 from ddmafs_spark.corpus.rows import LocalRows
+from ddmafs_spark.report.convergence import unsettled
 from ddmafs_spark.report.page import render
+from ddmafs_spark.report.text import summary_lines
 from ddmafs_spark.summary.tables import summarise
 from ddmafs_spark.summary.volume import volume_table
+from tests.report import crowd
 from tests.report.runs import RECORD, trace, with_text
 from tests.summary.planted import news, plant
 
+COUNTS = "k", "k_short", "k_long", "k_short_large", "k_long_large"
 
-def top_of(page):
-    return html.unescape(re.sub(r"<[^>]+>", "", page[page.index("<header>") : page.index("</header>")]))
+
+def text_of(page, name="summary"):
+    part = re.search(rf'<(header|section) id="{name}".*?</\1>', page, re.DOTALL)[0].replace("<td", " <td")
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", "", part.replace("><span", "> <span"))).split())
+
+
+def data_of(page):
+    return json.loads(gzip.decompress(base64.b64decode(re.search(r'id="data"[^>]*>([^<]*)', page)[1])))
 
 
 @pytest.mark.core
 def test_the_top_says_what_was_found(tables):
-    top = top_of(render(tables, RECORD))
+    page = render(tables, RECORD)
+    top = text_of(page)
     assert "4 clusters in 610 short texts and 40 long documents" in top
+    assert "A sound result. The fit settled and 99.7% of the texts have a topic." in top
     assert "with 42 texts (16 Mar 2024)" in top
     assert "Long documents back 1 cluster, with 49% of the short texts. They form 1 cluster of their own." in top
-    assert "2 rows (0.3%) got no cluster: missing (1), only stop words (1)." in top
-    assert "The fit settled" in top
-    assert "Warning" not in top
+    assert "2 rows (0.3%) got no cluster: no text (1), only stop words (1)." in top
+    assert not re.search("likelihood|coherence", page, re.IGNORECASE)
+    assert "Set aside 1 word" in text_of(page, "long")
 
 
-def test_warnings_come_from_the_record_and_the_tables(tables):
-    record = RECORD | {"warnings": ["The evidence is weak."], "rows": {"short": {"ok": 610, "no_words": 610}}}
-    clusters = tables["clusters"].set_column(2, "n_short", [[590, 10, 10, 0]])
-    rising = pa.Table.from_pylist(trace(range(-900, -500, 20)))
-    top = top_of(render(tables | {"clusters": clusters, "trace": rising}, record))
-    for words in "The evidence is weak.", "had not settled", "50% of the rows have no", "One cluster holds 97%":
-        assert re.search(f"Warning.*{words}", top)
+def test_warnings_come_from_the_record_and_the_tables_once_each(tables):
+    rising = trace(range(-900, -500, 20))
+    record = RECORD | {"warnings": ["The evidence is weak.", *unsettled(rising)]}
+    record |= {"rows": {"short": {"ok": 610, "no_words": 610}}}
+    clusters = pa.table(tables["clusters"].to_pydict() | {"n_short": [590, 10, 10, 0], "n_weak": [400, 0, 0, 0]})
+    top = text_of(render(tables | {"clusters": clusters, "trace": pa.Table.from_pylist(rising)}, record))
+    assert "sound" not in top
+    said = "Read with care.", "evidence is weak", "not settled", "50% of the rows", "62% of the texts", "holds 97%"
+    assert [top.count(words) for words in said] == [1] * len(said)
 
 
-def test_the_order_of_stored_rows_changes_nothing(tables):
-    backwards = {name: table.take(np.arange(len(table))[::-1]) for name, table in tables.items()}
-    assert hash(render(backwards, RECORD)) == hash(render(tables, RECORD))
+@pytest.mark.core
+def test_an_update_leads_with_its_trends_and_sets_weak_fits_and_catch_alls_apart():
+    tables, record, index = crowd.crowd(30)
+    page = render(tables | {"trace": pa.Table.from_pylist(trace([-5, -4], phase="search"))}, record, index)
+    top, new = text_of(page), crowd.word(10 * crowd.NEW)
+    assert re.search(
+        f"This update added 1 cluster and merged 2 clusters into others. New · 1 {new}.* 300 texts "
+        "Growing · 1 thanksgiving, Macy, parade 900 texts, against 100 expected Fading · 1 总统, 美国 2 texts"
+        ".*The largest clusters: فيضان",
+        top,
+    )
+    assert "sweep" not in top + text_of(page, "run")
+    assert "5.9% are weak fits 31% are in catch-alls" in top
+    assert "nothing to do with it 1,698 75%" in text_of(page, "weak")
+    assert text_of(page, "breakdown").startswith("By region")
+
+    lines = summary_lines(record | {"clusters": dict.fromkeys(COUNTS, 30)}, tables["clusters"], tables["trends"])
+    assert lines[2:4] == ["Growing topics:", "    106  thanksgiving, Macy, parade (900 texts, against 100 expected)"]
+    assert "Weak fits, whose cluster is only the least bad one: 1,698." in lines
+    assert lines[-21].split()[:3] == ["104", "1,815", "0"]
+    assert lines[-1] == "and 9 more clusters, among them 1 catch-all with 9,015 short texts"
+
+
+def test_broad_topics_sum_the_volume_and_the_breakdown_of_their_clusters():
+    tables, record, _ = crowd.crowd(12)
+    broad = next(topic for topic in data_of(render(tables, record))["topics"] if topic["id"] == 0)
+    volume = tables["volume"].to_pandas()
+    assert broad["counts"] == volume[volume.cluster.isin([100, 106])].groupby("period").n_short.sum().tolist()
+    assert broad["values"] == [["north", 6761 + 974], ["(none)", 2253 + 324]]
+
+
+def test_the_order_of_stored_rows_changes_nothing():
+    tables, record, index = crowd.crowd(30)
+    backwards = {name: table.take(np.arange(len(table))[::-1]) for name, table in (tables | {"index": index}).items()}
+    assert hash(render(backwards, record, backwards["index"])) == hash(render(tables, record, index))
 
 
 def test_an_empty_batch_has_a_page():
     labelled, model = plant(news())
     page = render(summarise(LocalRows(labelled.slice(0, 0)), model), {"command": "assign"})
-    assert "No text was given a cluster" in top_of(page)
-    assert 'id="convergence"' not in page
+    assert "No text was given a cluster" in text_of(page)
+    assert 'id="settled"' not in page
 
 
-def crowded(tables, n_clusters, text):
-    """Clusters with five examples of `text`, busy for four years."""
-    first = with_text(tables["clusters"], text[:12]).to_pylist()[0]
-    example = {"id": "1234567890123456789", "source": "short", "text": text, "copies": 2}
-    full = first | {"typical_texts": [example] * 5, "best_documents": [example] * 3, "top_phrases": [text[:20]] * 5}
-    rows = [full | {"cluster": n, "label": text[:30], "related": [0, 1, 2]} for n in range(n_clusters)]
-    cluster, week = np.divmod(np.arange(n_clusters * 199), 199)
-    counts = {
-        "cluster": cluster,
-        "unit": np.full(len(week), 2),
-        "period": week * 7 * 1440,
-        "rows": np.random.default_rng(0).poisson(500, len(week)),
-    }
-    return tables | {
-        "clusters": pa.Table.from_pylist(rows, tables["clusters"].schema),
-        "volume": volume_table(pa.table(counts)),
-        "trace": pa.Table.from_pylist(trace([-123456789.123] * 5000)),
-    }
+@pytest.mark.core
+def test_an_output_of_the_first_release_gets_the_new_page(tmp_path):
+    out = shutil.copytree(Path(__file__).parent / "output-1", tmp_path / "out")
+    main(["report", str(out)])
+    page = (out / "report.html").read_text("utf-8")
+    assert "8 clusters in 315 short texts and 32 long documents A sound result." in text_of(page)
+    assert [topic["label"] for topic in data_of(page)["topics"]][0] == "storm, flood, wind"
+    run = text_of(page, "run")
+    assert "32 long documents from examples/articles.jsonl" in run
+    assert "--languageen" in run
+    assert not re.search("True|False|None|_", run)
 
 
-def test_a_thousand_clusters_over_years_are_all_listed_in_under_5_mb(tables):
-    page = render(crowded(tables, 1000, "Rates rise again " * 17), RECORD)
+def test_bulky_text_still_fits_in_5_mb_with_fewer_examples():
+    tables, record, _ = crowd.crowd(100, 10, 5)
+    random, topics = np.random.default_rng(0), tables["topics"].to_pylist()
+    for example in (example for row in topics for example in row["typical_texts"]):
+        example["text"] = "".join(map(chr, random.integers(0x4E00, 0x9FFF, 500)))
+    record |= {"warnings": ['"' * 10**5] * 100, "settings": {"stop_words": ["😀"] * 10**5}}
+    page = render(
+        tables | {"topics": pa.Table.from_pylist(topics), "clusters": with_text(tables["clusters"], '"' * 500)}, record
+    )
     assert len(page.encode()) < 5_000_000
-    assert page.count('<details id="c') == 1000
-
-
-@pytest.mark.parametrize("character", ['"', "😀"])
-def test_the_bulkiest_text_still_fits_and_the_page_says_what_it_left_out(tables, character):
-    record = RECORD | {"warnings": [character * 10**5] * 100, "settings": {"stop_words": [character] * 10**5}}
-    page = render(crowded(tables, 1600, character * 500), record)
-    assert len(page.encode()) < 5_000_000
-    assert "largest of 1,600 clusters" in page
+    shown = data_of(page)["topics"]
+    assert (len(shown), len(shown[0]["texts"]), len(shown[-1]["texts"])) == (1106, 5, 3)
 
 
 def test_stray_and_far_dates_do_not_break_the_page(tables):

@@ -1,0 +1,67 @@
+"""The table "breakdown", summed for the topics of every level."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from ddmafs_spark.report.tree import Row, Tree, rank
+from ddmafs_spark.report.wording import clipped
+
+_NO_VALUE = "(none)"
+_MOST_CHARACTERS = 60
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """Texts by topic and by the value of the user's column.
+
+    Attributes:
+        values: in alphabetical order.
+        counts: (topics, values), with a row for each of the tree's.
+        totals: (values,) over all topics.
+    """
+
+    column: str
+    values: list[str]
+    counts: sp.csr_matrix
+    totals: np.ndarray
+    tree: Tree
+
+    @classmethod
+    def of(cls, tables: Mapping[str, pa.Table], tree: Tree, record: Mapping[str, Any]) -> "Breakdown":
+        """Sum the finest counts that the run has. Long documents count only if no short text has a value."""
+        name, key = ("topic_breakdown", "topic") if "topic_breakdown" in tables else ("breakdown", "cluster")
+        table = tables[name]
+        short, long = table["n_short"].to_numpy(), table["n_long"].to_numpy()
+        rows = short if short[table["value"].is_valid().to_numpy()].any() or not long.any() else long
+        ids, topic = np.unique(table[key].to_numpy(), return_inverse=True)
+        values, value = np.unique(table["value"].fill_null("").to_numpy(), return_inverse=True)
+        cells = sp.csr_matrix((rows, (topic, value)), (len(ids), len(values)))
+        names = [clipped(one, _MOST_CHARACTERS) or _NO_VALUE for one in values]
+        totals = np.bincount(value, rows, len(values)).astype(np.int64)
+        return cls(_column(record), names, tree.holding(ids.tolist()) @ cells, totals, tree)
+
+    def of_topic(self, position: int, most: int) -> tuple[list[tuple[str, int]], int]:
+        """The commonest values of the tree's row at this position, with their texts; and its texts in all."""
+        span = slice(*self.counts.indptr[position : position + 2])
+        value, rows = self.counts.indices[span], self.counts.data[span]
+        return [(self.values[value[at]], int(rows[at])) for at in np.lexsort([value, -rows])[:most]], int(rows.sum())
+
+    def commonest(self, n_values: int, n_clusters: int) -> list[tuple[str, int, list[tuple[Row, int]]]]:
+        """The values that most texts have, each with its texts and its largest clusters."""
+        rows, found = list(self.tree.rows.values()), []
+        for value in np.argsort(-self.totals, kind="stable")[: min(n_values, np.count_nonzero(self.totals))]:
+            counts = self.counts[:, [value]].toarray().ravel().tolist()
+            held = [(row, count) for row, count in zip(rows, counts, strict=True) if count and row["is_cluster"]]
+            held.sort(key=lambda pair: (rank(pair[0]), -pair[1]))
+            found.append((self.values[value], int(self.totals[value]), held[:n_clusters]))
+        return found
+
+
+def _column(record: Mapping[str, Any]) -> str:
+    places = [record.get("settings", {}), *record.get("inputs", {}).values()]
+    return clipped(next((place["by"] for place in places if place.get("by")), "value"), _MOST_CHARACTERS)

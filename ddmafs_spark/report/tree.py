@@ -1,0 +1,140 @@
+"""The topics of all levels as one tree, from the tables of this release or an earlier one."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from ddmafs_spark.report.wording import clipped
+
+Row = dict[str, Any]
+
+# As many colours as a reader can tell apart. A broadest level with more clusters than this is gathered into themes.
+N_COLOURS = 12
+# What a topic has where its table lacks the column.
+_DEFAULTS: Row = {
+    **dict.fromkeys(["parent", "support", "x", "y"]),
+    **dict.fromkeys(["catch_all", "muted", "is_cluster", "is_theme"], False),
+    **dict.fromkeys(["top_phrases", "typical_texts", "weak_texts", "best_documents", "related", "sizes"], ()),
+    "n_weak": 0,
+    "level": 1,
+}
+
+
+def topic_key(topic: int) -> str:
+    """A topic's name in the page's address, as in report.html#c7."""
+    return f"c{topic}"
+
+
+def is_mostly_weak(row: Row) -> bool:
+    """Whether most of the topic's short texts are weak fits."""
+    return bool(2 * row.get("n_weak", 0) > row["n_short"])
+
+
+def rank(row: Row) -> int:
+    """0 for a topic that means what its words say. Those of a higher rank stand after it in any list."""
+    return 3 if row.get("muted") else 2 if row.get("catch_all") else int(is_mostly_weak(row))
+
+
+def in_order(rows: Iterable[Row]) -> list[Row]:
+    """The largest first, and catch-alls last."""
+    return sorted(rows, key=lambda row: (rank(row), -row["n_short"], -row["n_long"], row.get("topic", 0)))
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Rows as in the table "topics", by their keys, parents first. `parent` is a key, and each has gained `colour`."""
+
+    rows: dict[str, Row]
+
+    @classmethod
+    def of(cls, tables: Mapping[str, pa.Table]) -> "Tree":
+        """Take tables in any order of rows. Without "topics", the clusters are the only level."""
+        rows = {key: row | {"label": clipped(row["label"])} for key, row in topic_rows(tables).items()}
+        roots = [row for row in rows.values() if row["parent"] is None]
+        if len(roots) > N_COLOURS and all(row["is_cluster"] for row in roots):
+            rows = _with_themes(rows, tables["themes"])
+        return cls(_coloured(rows))
+
+    @cached_property
+    def clusters(self) -> list[Row]:
+        """The topics that `assignments.cluster` names."""
+        return in_order(row for row in self.rows.values() if row["is_cluster"])
+
+    @cached_property
+    def roots(self) -> list[Row]:
+        """The broadest topics."""
+        return in_order(row for row in self.rows.values() if row["parent"] is None)
+
+    @cached_property
+    def levels(self) -> list[tuple[str, str, list[Row]]]:
+        """The lists that a reader can choose among, from broad to fine: an id, a name and the topics of each."""
+        found = [("themes", "Themes", [row for row in self.roots if row["is_theme"]])]
+        topics = [row for row in self.rows.values() if not row["is_theme"]]
+        for level in sorted({row["level"] for row in topics}):
+            found.append((str(level), f"Level {level}", [row for row in topics if row["level"] == level]))
+        others = [one for one in found if {row["key"] for row in one[2]} not in (set(), self._cluster_keys)]
+        return sorted([*others, ("clusters", "Clusters", self.clusters)], key=lambda one: len(one[2]))
+
+    @property
+    def _cluster_keys(self) -> set[str]:
+        return {row["key"] for row in self.clusters}
+
+    def topic(self, topic: int) -> Row | None:
+        """The row with this id, if the run has it."""
+        return self.rows.get(topic_key(topic))
+
+    def holding(self, topics: Sequence[int]) -> sp.csr_matrix:
+        """(rows, topics), with 1 where the row is that topic or lies above it."""
+        position, cells = {key: at for at, key in enumerate(self.rows)}, []
+        for column, topic in enumerate(topics):
+            row = self.topic(topic)
+            while row is not None:
+                cells.append((position[row["key"]], column))
+                row = self.rows.get(row["parent"])
+        places = np.array(cells, np.int64).reshape(-1, 2).T
+        return sp.csr_matrix((np.ones(len(cells), np.int64), tuple(places)), (len(self.rows), len(topics)))
+
+
+def topic_rows(tables: Mapping[str, pa.Table]) -> dict[str, Row]:
+    """The tables "topics" and "clusters" joined, by key and from broad to fine. `parent` is a key."""
+    found: dict[int, Row] = {row["topic"]: row for row in tables["topics"].to_pylist()} if "topics" in tables else {}
+    for row in tables["clusters"].to_pylist():
+        found[row["cluster"]] = found.get(row["cluster"], {}) | row | {"topic": row["cluster"], "is_cluster": True}
+    rows = [_DEFAULTS | {name: value for name, value in row.items() if value is not None} for row in found.values()]
+    for row in rows:
+        parent = None if row["parent"] is None else topic_key(row["parent"])
+        row.update(key=topic_key(row["topic"]), parent=parent)
+    return {row["key"]: row for row in sorted(rows, key=lambda row: (row["level"], row["topic"]))}
+
+
+def _with_themes(rows: dict[str, Row], table: pa.Table) -> dict[str, Row]:
+    themes: dict[str, Row] = {}
+    for row in sorted(table.to_pylist(), key=lambda row: (row["parent"] is not None, row["theme"])):
+        key, parent = f"t{row['theme']}", None if row["parent"] is None else f"t{row['parent']}"
+        own = {"key": key, "topic": row["theme"], "parent": parent, "label": clipped(row["label"]), "is_theme": True}
+        themes[key] = _DEFAULTS | row | own | {"n_weak": 0, "catch_all": True}
+    for row in in_order(row for row in rows.values() if row["parent"] is None):
+        row["parent"] = key = f"t{row['theme']}"
+        while key is not None:
+            theme = themes[key]
+            theme["n_weak"] += row["n_weak"]
+            theme["catch_all"] &= row["catch_all"]
+            # A theme has no examples of its own, and shows one from each of its largest clusters.
+            theme["typical_texts"] = [*theme["typical_texts"], *row["typical_texts"][:1]][:5]
+            key = theme["parent"]
+    return themes | rows
+
+
+def _coloured(rows: dict[str, Row]) -> dict[str, Row]:
+    """Each of the largest broad topics has a colour, which all that lies in it shares."""
+    roots = in_order(row for row in rows.values() if row["parent"] is None and not rank(row))
+    colours = {row["key"]: f"hue{at}" for at, row in enumerate(roots[:N_COLOURS])}
+    for key, row in rows.items():
+        colours.setdefault(key, colours.get(row["parent"], "grey"))
+        row["colour"] = "grey" if rank(row) else colours[key]
+    return rows
