@@ -1,0 +1,140 @@
+import pickle
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from ddmafs_spark.encoder import loading
+from ddmafs_spark.encoder.loading import load_encoder, reload_encoder
+from ddmafs_spark.encoder.prose import prose
+from ddmafs_spark.errors import UserError
+from tests.toy_encoder import write_encoder
+
+huggingface_hub = pytest.importorskip("huggingface_hub")
+
+WORDS = "storm", "rain", "goal", "match"
+TEXTS = [
+    "Heavy rain floods the coast",
+    "Storms bring a deluge to seaside towns",
+    "Striker scores twice in the final",
+    "Late goal settles the cup match",
+    "Bank raises its interest rate",
+    "Bank lowers its interest rate",
+    "word " * 1000,
+]
+
+
+@pytest.fixture(scope="module")
+def minilm():
+    return load_encoder("Xenova/all-MiniLM-L6-v2")
+
+
+def test_texts_with_one_meaning_and_no_common_word_are_nearest(minilm):
+    vectors = minilm.encode(TEXTS[:4])
+    assert (vectors @ vectors.T - np.eye(4)).argmax(axis=1).tolist() == [1, 0, 3, 2]
+
+
+def test_a_text_has_the_same_vector_alone_in_any_batch_and_after_a_journey(minilm):
+    alone = np.concatenate([minilm.encode([text], threads=1) for text in TEXTS])
+    assert minilm.id.quantised
+    assert (pickle.loads(pickle.dumps(minilm)).encode(TEXTS[::-1] * 9)[:7] == alone[::-1]).all()
+
+
+def test_integers_barely_move_a_vector(minilm):
+    fast = minilm.encode(TEXTS[:6])
+    cosines = (reload_encoder(replace(minilm.id, quantised=False)).encode(TEXTS[:6]) * fast).sum(axis=1)
+    assert 0.99 < cosines.min() < 0.99999
+
+
+@pytest.mark.parametrize("opset", [11, 18])
+@pytest.mark.parametrize(
+    ("files", "like"),
+    [
+        ({}, "goal storm rain"),
+        ({"1_Pooling/config.json": {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}}, "storm"),
+        ({"1_Pooling/config.json": {"pooling_mode": "lasttoken"}}, "goal"),
+        ({"sentence_bert_config.json": {"max_seq_length": 2}}, "rain storm"),
+        ({"tokenizer_config.json": {"model_max_length": 1}}, "storm"),
+        (
+            {"config_sentence_transformers.json": {"prompts": {"q": "match "}, "default_prompt_name": "q"}},
+            "match storm rain goal",
+        ),
+    ],
+)
+def test_the_models_own_pooling_limit_and_prompt_hold(tmp_path, opset, files, like):
+    own = load_encoder(write_encoder(tmp_path / "own", WORDS, opset=opset, files=files))
+    plain = load_encoder(write_encoder(tmp_path / "plain", WORDS))
+    assert own.id.quantised
+    np.testing.assert_allclose(own.encode(["storm rain goal"]), plain.encode([like]), atol=1e-6)
+
+
+def test_a_network_that_integers_would_spoil_stays_as_it_is(tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "_LEAST_COSINE", 0.9999999)
+    assert not load_encoder(write_encoder(tmp_path, WORDS)).id.quantised
+
+
+def test_a_network_that_scales_by_batch_sees_each_text_alone(tmp_path):
+    from onnxruntime.quantization import quantize_dynamic
+
+    write_encoder(tmp_path, WORDS)
+    quantize_dynamic(tmp_path / "model.onnx", tmp_path / "model.onnx")
+    encoder = load_encoder(str(tmp_path))
+    assert (encoder.encode(WORDS) == np.concatenate([encoder.encode([word]) for word in WORDS])).all()
+
+
+def test_an_encoder_may_move_but_not_change(tmp_path):
+    recorded = load_encoder(write_encoder(tmp_path / "first", WORDS)).id
+    shutil.move(tmp_path / "first", tmp_path / "moved")
+    assert reload_encoder(recorded, str(tmp_path / "moved")).id == recorded
+    with pytest.raises(UserError, match="first is neither a folder"):
+        reload_encoder(recorded)
+    with pytest.raises(UserError, match="other is another"):
+        reload_encoder(recorded, write_encoder(tmp_path / "other", WORDS[::-1]))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("model.onnx", None, "has no ONNX file"),
+        ("model.onnx", "version https://git-lfs.github.com/spec/v1", "cannot be read as an ONNX model"),
+        ("model.onnx", "", "cannot be read as an ONNX model"),
+        ("tokenizer.json", None, "has no tokenizer.json"),
+        ("tokenizer.json", "{", "not valid JSON"),
+        ("tokenizer.json", '{"model": 3}', "does not work as a sentence encoder"),
+        ("modules.json", '[{"type": "sentence_transformers.models.Dense"}]', "dense layer"),
+        ("1_Pooling/config.json", '{"pooling_mode_weightedmean_tokens": true}', "pools by weightedmean"),
+    ],
+)
+def test_a_broken_folder_is_refused_with_the_cause(tmp_path, name, content, message):
+    write_encoder(tmp_path, WORDS, files={"1_Pooling/config.json": {}})
+    (tmp_path / name).unlink() if content is None else (tmp_path / name).write_text(content)
+    with pytest.raises(UserError, match=message):
+        load_encoder(str(tmp_path))
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setattr(loading, "find_spec", lambda name: name != "onnxruntime")
+    with pytest.raises(UserError, match=r"needs onnxruntime\. .*ddmafs-spark\[encoder\]"):
+        load_encoder("any/model")
+
+
+def test_no_network_is_named(monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(UserError, match="could not be fetched.*give its folder"):
+        load_encoder("example/not-in-the-cache")
+
+
+def test_an_unknown_model_is_named(monkeypatch):
+    def unknown(*arguments, **options):
+        raise huggingface_hub.errors.RepositoryNotFoundError.__new__(huggingface_hub.errors.RepositoryNotFoundError)
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", unknown)
+    with pytest.raises(UserError, match="hub has no such model"):
+        load_encoder("example/unknown")
+
+
+def test_an_encoder_reads_no_links_mentions_or_markup():
+    texts = ["RT @ann: <b>Rain</b> &amp;  wind https://example.org/x", "@ann https://example.org 12", "", None]
+    assert prose(pa.array(texts)).to_pylist() == ["Rain & wind", None, None, None]
