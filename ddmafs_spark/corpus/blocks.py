@@ -38,7 +38,7 @@ class Encoder:
     count_copies: bool
 
     def encode(self, packs: Rows) -> Rows:
-        """Rows of `BLOCKS`. Documents with no known word are left out."""
+        """Rows of `BLOCKS`. Documents with neither a known word nor a vector are left out."""
         return packs.select("pack").map_partitions(self._encode_partition, BLOCKS)
 
     def _encode_partition(self, pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
@@ -50,8 +50,9 @@ class Encoder:
         matrix = count_matrix(pack.starts, self.vocabulary.find(pack.terms)[pack.codes], len(self.vocabulary))
         named = pc.index_in(pack.pins.dictionary, value_set=pa.array(self.names, pa.string()))
         pins = named.take(pack.pins.indices).fill_null(FREE).to_numpy()
-        block = Block.of(matrix if self.raw_counts else once_each(matrix), pack.source, pack.keys, pack.copies, pins)
-        known = np.flatnonzero(np.diff(block.indptr))
+        matrix = matrix if self.raw_counts else once_each(matrix)
+        block = Block.of(matrix, pack.source, pack.keys, pack.copies, pins, pack.vectors)
+        known = np.flatnonzero((np.diff(block.indptr) > 0) | block.vectors.any(axis=1))
         if not self.count_copies:
             return block if len(known) == len(block) else block.take(known)
         copies = block.copies[known]
@@ -61,7 +62,9 @@ class Encoder:
 
 
 def _cut(block: Block) -> Iterator[Block]:
-    cuts = np.unique(np.r_[np.searchsorted(block.indptr, np.arange(0, len(block.words), BLOCK_WORDS)), len(block)])
+    # A vector counts as one word, so that documents without words are cut too.
+    sizes = block.indptr + np.arange(len(block) + 1) * bool(block.vectors.shape[1])
+    cuts = np.unique(np.r_[np.searchsorted(sizes, np.arange(0, sizes[-1], BLOCK_WORDS)), len(block)])
     for first, last in zip(cuts[:-1], cuts[1:], strict=True):
         cells, rows = slice(block.indptr[first], block.indptr[last]), slice(first, last)
         words = block.indptr[first : last + 1] - cells.start, block.words[cells], block.counts[cells]
@@ -71,9 +74,9 @@ def _cut(block: Block) -> Iterator[Block]:
 def to_bytes(block: Block) -> bytes:
     """A block in a form that can be used where it lies. Counts that are all 1 are left out."""
     counts = block.counts if (block.counts != 1).any() else block.counts[:0]
-    header = np.array([block.source, len(block), len(block.words), len(counts)], np.int64)
-    arrays = header, block.indptr, block.keys, block.copies, block.pins, block.words, counts
-    padding = bytes(4 * ((len(block.words) + len(counts)) % 2))
+    header = np.array([block.source, len(block), len(block.words), len(counts), block.vectors.shape[1]], np.int64)
+    arrays = header, block.indptr, block.keys, block.copies, block.pins, block.words, counts, block.vectors
+    padding = bytes(-sum(array.nbytes for array in arrays) % 8)
     return b"".join([*(array.tobytes() for array in arrays), padding])
 
 
@@ -81,18 +84,18 @@ def from_buffer(buffer: Any) -> Iterator[Block]:
     """The blocks in a writable buffer that holds several, end to end. Nothing is copied."""
     at = 0
     while at < len(buffer):
-        source, n_documents, n_words, n_counts = (int(size) for size in np.frombuffer(buffer, np.int64, 4, at))
-        at += 32
+        source, n_documents, n_words, n_counts, n_dimensions = np.frombuffer(buffer, np.int64, 5, at).tolist()
+        at += 40
         arrays = []
-        sizes = n_documents + 1, n_documents, n_documents, n_documents, n_words, n_counts
-        for kind, size in zip(("i8", "u8", "i4", "i4", "i4", "i4"), sizes, strict=True):
+        sizes = n_documents + 1, n_documents, n_documents, n_documents, n_words, n_counts, n_documents * n_dimensions
+        for kind, size in zip(("i8", "u8", "i4", "i4", "i4", "i4", "i1"), sizes, strict=True):
             arrays.append(np.frombuffer(buffer, kind, size, at))
             at += arrays[-1].nbytes
-        at += at % 8
-        indptr, keys, copies, pins, words, counts = arrays
+        at += -at % 8
+        indptr, keys, copies, pins, words, counts, vectors = arrays
         if not n_counts:
             counts = _ONES[:n_words] if n_words <= len(_ONES) else np.ones(n_words, np.int32)
-        yield Block(source, indptr, words, counts, keys, copies, pins, np.empty((n_documents, 0), np.int8))
+        yield Block(source, indptr, words, counts, keys, copies, pins, vectors.reshape(n_documents, n_dimensions))
 
 
 def from_tables(tables: Iterable[pa.Table]) -> Iterator[Block]:

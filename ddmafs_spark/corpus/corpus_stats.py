@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from ddmafs_spark.core.data import FREE, Block
+from ddmafs_spark.corpus.hashing import combine, hash_rows
 
 # Logs are summed as whole multiples of this, so that their sum does not depend on the partitions.
 _LOG_UNIT = 2.0**-20
@@ -21,7 +22,7 @@ class CorpusStats:
         documents, pinned: (S,) documents, and those of them that are pinned.
         word_counts: (S, V).
         log_units: (S,) the log of the multinomial coefficients, in `_LOG_UNIT`.
-        key_sums: (S,) uint64, the sum of the keys, each times its copies.
+        key_sums: (S,) uint64, the sum of the keys, each times its copies. A vector is hashed into its key.
     """
 
     documents: np.ndarray
@@ -53,10 +54,14 @@ def corpus_stats(blocks: Iterable[Block], shape: tuple[int, int]) -> CorpusStats
         documents[source] += len(block)
         pinned[source] += np.count_nonzero(block.pins != FREE)
         word_counts[source] += np.bincount(block.words, block.counts, shape[1]).astype(np.int64)
-        lengths = np.add.reduceat(block.counts, block.indptr[:-1])
+        lengths = np.diff(np.r_[0, np.cumsum(block.counts)][block.indptr])
         log_units[source] += _log_factorials(lengths) - _log_factorials(block.counts[block.counts > 1])
-        key_sums[source : source + 1] += (block.keys * block.copies.astype(np.uint64)).sum()
+        key_sums[source : source + 1] += (_content_keys(block) * block.copies.astype(np.uint64)).sum()
     return CorpusStats(documents, pinned, word_counts, log_units, key_sums)
+
+
+def _content_keys(block: Block) -> np.ndarray:
+    return combine(block.keys, hash_rows(block.vectors)) if block.vectors.shape[1] else block.keys
 
 
 def _log_factorials(numbers: np.ndarray) -> int:

@@ -20,6 +20,12 @@ def hash_strings(strings: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return _hash(starts.astype(np.int64), np.frombuffer(data or b"", np.uint8).copy())
 
 
+def hash_rows(matrix: np.ndarray) -> np.ndarray:
+    """A uint64 for the bytes of each row."""
+    starts = np.arange(len(matrix) + 1, dtype=np.int64) * (matrix.shape[1] * matrix.itemsize)
+    return _hash(starts, matrix.flatten().view(np.uint8))
+
+
 @compiled
 def _hash(starts: np.ndarray, data: np.ndarray) -> np.ndarray:
     out = np.empty(len(starts) - 1, np.uint64)

@@ -17,10 +17,12 @@ INPUT = pa.schema(
         ("pin", pa.string()),
     ]
 )
+# Only a source with --vector-col has this column.
+VECTOR = pa.field("vector", pa.list_(pa.float32()))
 
 
 def input_table(source: str, texts: Iterable[str | None], **columns: Iterable[object]) -> pa.Table:
-    """Rows as the readers give them. `columns` are others of `INPUT`; without ids, rows are numbered."""
+    """Rows as the readers give them. `columns` are others of `INPUT`, or `vector`; without ids, rows are numbered."""
     if isinstance(texts, str | bytes):
         raise UserError("Expected a list of texts, but got one string. Put it in a list.")
     try:
@@ -28,5 +30,6 @@ def input_table(source: str, texts: Iterable[str | None], **columns: Iterable[ob
     except (pa.ArrowException, UnicodeError) as error:
         raise UserError(f"Each text must be a string or None ({error}).") from error
     given = {"id": map(str, range(len(text))), "source": [source] * len(text), **columns}
-    arrays = {"text": text, **{name: pa.array(list(given[name]), INPUT.field(name).type) for name in given}}
-    return pa.table([arrays.get(one.name, pa.nulls(len(text), one.type)) for one in INPUT], schema=INPUT)
+    schema = INPUT.append(VECTOR) if VECTOR.name in given else INPUT
+    arrays = {"text": text, **{name: pa.array(list(given[name]), schema.field(name).type) for name in given}}
+    return pa.table([arrays.get(one.name, pa.nulls(len(text), one.type)) for one in schema], schema=schema)

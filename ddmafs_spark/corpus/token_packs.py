@@ -6,21 +6,32 @@ Copies are merged here. The later passes then handle a few large rows, and never
 import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ddmafs_spark.core.data import UNIT
+from ddmafs_spark.corpus.embeddings import scaled, to_matrix
 from ddmafs_spark.corpus.hashing import combine, flat, hash_strings
 from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.corpus.terms import split
 from ddmafs_spark.corpus.vocabulary import count_matrix
 
-TOKEN_PACKS = pa.schema([("spellings", pa.binary()), ("pins", pa.list_(pa.string())), ("pack", pa.binary())])
+# A pack's address is one of its keys, which no other pack has.
+TOKEN_PACKS = pa.schema(
+    [
+        ("address", pa.int64()),
+        ("documents", pa.int64()),
+        ("spellings", pa.binary()),
+        ("pins", pa.list_(pa.string())),
+        ("pack", pa.binary()),
+    ]
+)
 SPELLINGS = pa.schema([("term", pa.string()), ("form", pa.string()), ("uses", pa.int64()), ("documents", pa.int64())])
 
-# Bytes of terms in a pack. Larger packs repeat less of the vocabulary, and make larger rows.
+# Bytes of terms and vectors in a pack. Larger packs repeat less of the vocabulary, and make larger rows.
 PACK_BYTES = 16 * 2**20
 
 
@@ -32,6 +43,7 @@ class TokenPack:
         starts: (D + 1,) where each document starts in `codes`.
         codes: each token's index in `terms`.
         pins: each document's pin, or null.
+        vectors: as in a block.
     """
 
     source: int
@@ -41,65 +53,104 @@ class TokenPack:
     keys: np.ndarray
     copies: np.ndarray
     pins: pa.DictionaryArray
+    vectors: np.ndarray
+
+    def where(self, kept: np.ndarray) -> "TokenPack":
+        """The documents for which `kept` is true."""
+        lengths = np.diff(self.starts)
+        tokens = np.r_[0, np.cumsum(lengths[kept])], self.codes[np.repeat(kept, lengths)]
+        per_document = self.keys[kept], self.copies[kept], self.pins.filter(kept), self.vectors[kept]
+        return TokenPack(self.source, self.terms, *tokens, *per_document)
 
 
-def pack_tokens(tokenised: Rows, sources: Sequence[str], count_copies: bool) -> Rows:
-    """Pack the rows that have terms into `TOKEN_PACKS`. Rows of one source with the same terms and pin are copies."""
-    wanted = tokenised.select("source", "key", "pin", "terms", "forms").repartition_by("key")
-    return wanted.map_partitions(partial(_draft_partition, tuple(sources), count_copies), TOKEN_PACKS)
+def pack_tokens(tokenised: Rows, sources: Sequence[str], count_copies: bool, n_dimensions: int = 0) -> Rows:
+    """Pack the rows that have terms or a vector into `TOKEN_PACKS`. Rows of one source, key and pin are copies.
+
+    With `n_dimensions`, the rows have a column `direction`. Copies get the mean of their vectors.
+    """
+    wanted = tokenised.select("source", "key", "pin", "terms", "forms", *(["direction"] if n_dimensions else []))
+    packer = _Packer(tuple(sources), count_copies, n_dimensions)
+    return wanted.repartition_by("key").map_partitions(packer.pack_partition, TOKEN_PACKS)
 
 
-def unpack(packs: pa.ChunkedArray) -> Iterator[object]:
+def unpack(packs: pa.ChunkedArray) -> Iterator[Any]:
     """The objects in a binary column of `TOKEN_PACKS`."""
     return (pickle.loads(cell.as_buffer()) for cell in packs)
 
 
-def _draft_partition(sources: tuple[str, ...], count_copies: bool, pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    held = [piece.filter(pc.not_equal(piece["terms"], "")) for piece in pieces]
-    for index, name in enumerate(sources if held else ()):
-        rows = pa.concat_tables(piece.filter(pc.equal(piece["source"], name)) for piece in held)
-        if not len(rows):
-            continue
-        keys = combine(rows["key"].to_numpy().view(np.uint64).copy(), _origin(name, rows["pin"]))
+@dataclass(frozen=True)
+class _Packer:
+    sources: tuple[str, ...]
+    count_copies: bool
+    n_dimensions: int
+
+    def pack_partition(self, pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
+        held = [piece.filter(self._has_evidence(piece)) for piece in pieces]
+        for index, name in enumerate(self.sources if held else ()):
+            rows = pa.concat_tables(piece.filter(pc.equal(piece["source"], name)) for piece in held)
+            if len(rows):
+                yield from self._pack_source(index, rows)
+
+    def _has_evidence(self, piece: pa.Table) -> pa.ChunkedArray:
+        has_terms = pc.not_equal(piece["terms"], "")
+        return pc.or_(has_terms, piece["direction"].is_valid()) if self.n_dimensions else has_terms
+
+    def _pack_source(self, source: int, rows: pa.Table) -> Iterator[pa.Table]:
+        """One row of each set of copies gets their number, and the others get 0."""
+        keys = combine(rows["key"].to_numpy().view(np.uint64).copy(), origin(self.sources[source], rows["pin"]))
         order = np.argsort(keys)
         firsts = np.flatnonzero(np.r_[True, keys[order][1:] != keys[order][:-1]])
         copies = np.zeros(len(rows), np.int32)
         copies[order[firsts]] = np.diff(np.r_[firsts, len(rows)])
-        ends = np.cumsum(pc.binary_length(rows["terms"]).to_numpy(), dtype=np.int64)
+        vectors = self._mean_vectors(rows, order, copies)
+        ends = np.cumsum(pc.binary_length(rows["terms"]).to_numpy() + self.n_dimensions, dtype=np.int64)
         cuts = np.r_[0, np.flatnonzero(np.diff(ends // PACK_BYTES)) + 1, len(rows)]
         for start, end in zip(cuts[:-1], cuts[1:], strict=True):
-            yield _pack(index, rows.slice(start, end - start), keys[start:end], copies[start:end], count_copies)
+            own = slice(start, end)
+            yield self._pack(source, rows[own], keys[own], copies[own], vectors[own])
+
+    def _mean_vectors(self, rows: pa.Table, order: np.ndarray, copies: np.ndarray) -> np.ndarray:
+        if not self.n_dimensions:
+            return np.empty((len(rows), 0), np.int8)
+        vectors = to_matrix(rows["direction"], np.int8, self.n_dimensions)
+        copied = order[copies[order] != 1]
+        firsts = np.flatnonzero(copies[copied])
+        vectors[copied[firsts]] = scaled(np.add.reduceat(vectors[copied], firsts, dtype=np.int64), UNIT)
+        return vectors
+
+    def _pack(self, source: int, rows: pa.Table, keys: np.ndarray, copies: np.ndarray, vectors: np.ndarray) -> pa.Table:
+        starts, terms = split(rows["terms"])
+        forms = terms if rows["forms"].equals(rows["terms"]) else split(rows["forms"])[1]
+        pins = flat(rows["pin"]).dictionary_encode()
+        pack = TokenPack(source, terms.dictionary, starts, terms.indices.to_numpy(), keys, copies, pins, vectors)
+        return pack_row(pack, _spellings(terms, forms), copies if self.count_copies else np.ones_like(copies))
 
 
-def _origin(source: str, pins: pa.ChunkedArray) -> np.ndarray:
+def origin(source: str, pins: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """A hash of each document's source and pin. Documents that differ in either are never copies."""
     own = hash_strings(pins)
     return combine(own, np.full_like(own, hash_strings(pa.array([source]))[0]))
 
 
-def _pack(source: int, rows: pa.Table, keys: np.ndarray, copies: np.ndarray, count_copies: bool) -> pa.Table:
-    """Pack some rows. One row of each set of copies has their number in `copies`, and the others have 0."""
-    starts, terms = split(rows["terms"])
-    codes, lengths, is_first = terms.indices.to_numpy(), np.diff(starts), copies > 0
-    pins = flat(rows["pin"].filter(is_first)).dictionary_encode()
-    distinct = np.r_[0, np.cumsum(lengths[is_first])], codes[np.repeat(is_first, lengths)]
-    packed = TokenPack(source, terms.dictionary, *distinct, keys[is_first], copies[is_first], pins)
-
-    matrix = count_matrix(*distinct, len(terms.dictionary))
-    weights = np.repeat(packed.copies, np.diff(matrix.indptr)) if count_copies else None
-    documents = np.bincount(matrix.indices, weights, len(terms.dictionary)).astype(np.int64)
-    forms = terms if rows["forms"].equals(rows["terms"]) else split(rows["forms"])[1]
-    spellings = _spellings(terms, forms, documents)
-    cells = [pickle.dumps(spellings)], [pins.dictionary.to_pylist()], [pickle.dumps(packed)]
-    return pa.table(list(cells), schema=TOKEN_PACKS)
+def pack_row(pack: TokenPack, spellings: pa.Table, weights: np.ndarray) -> pa.Table:
+    """A row of `TOKEN_PACKS`, without the documents that stand for no row. Each counts `weights` in the vocabulary."""
+    pack, weights = pack.where(pack.copies > 0), weights[pack.copies > 0]
+    matrix = count_matrix(pack.starts, pack.codes, len(pack.terms))
+    totals = np.bincount(matrix.indices, np.repeat(weights, np.diff(matrix.indptr)), len(pack.terms))
+    # A term's documents stand in the first of its spellings.
+    codes, first = np.unique(spellings["code"].to_numpy(), return_index=True)
+    documents = np.zeros(len(spellings), np.int64)
+    documents[first] = totals[codes]
+    spellings = spellings.select(["code", "term", "form", "uses"]).append_column("documents", pa.array(documents))
+    address = pack.keys[:1].view(np.int64).sum()
+    cells = address, len(pack.keys), pickle.dumps(spellings), pack.pins.dictionary.to_pylist(), pickle.dumps(pack)
+    return pa.table([[cell] for cell in cells], schema=TOKEN_PACKS)
 
 
-def _spellings(terms: pa.DictionaryArray, forms: pa.DictionaryArray, documents: np.ndarray) -> pa.Table:
-    """How often each term is written each way. A term's documents stand in one of its rows."""
+def _spellings(terms: pa.DictionaryArray, forms: pa.DictionaryArray) -> pa.Table:
+    """How often each term is written each way. The empty term, of a row that has only a vector, is left out."""
     n_forms = len(forms.dictionary)
     pairs = pc.value_counts(terms.indices.to_numpy().astype(np.int64) * n_forms + forms.indices.to_numpy())
     term, form = np.divmod(pairs.field("values").to_numpy(), n_forms)
-    once = np.zeros(len(term), np.int64)
-    codes, first = np.unique(term, return_index=True)
-    once[first] = documents[codes]
-    columns = [terms.dictionary.take(term), forms.dictionary.take(form), pairs.field("counts"), once]
-    return pa.table(columns, schema=SPELLINGS)
+    written = {"term": terms.dictionary.take(term), "form": forms.dictionary.take(form)}
+    return pa.table({"code": term, **written, "uses": pairs.field("counts")}).filter(pc.not_equal(written["term"], ""))

@@ -45,7 +45,7 @@ def _summed(tables: Iterator[pa.Table]) -> pa.Table:
 
 
 def _partial_counts(pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    yield _summed(pa.concat_tables(unpack(piece["spellings"])) for piece in pieces)
+    yield _summed(pa.concat_tables(unpack(piece["spellings"])).select(SPELLINGS.names) for piece in pieces)
 
 
 def _words(min_documents: int, pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:

@@ -1,0 +1,93 @@
+"""Learning a `VectorSpace` from a sample of the embeddings, which is chosen by their content alone."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.linalg
+
+from ddmafs_spark.corpus.embeddings import check_lengths, scaled, to_matrix
+from ddmafs_spark.corpus.hashing import flat, hash_strings
+from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.vector_space import AXIS_NORM, VectorSpace
+from ddmafs_spark.encoder.sentences import EncoderId
+from ddmafs_spark.errors import UserError
+
+# More keep finer shades of meaning, and each costs every sweep as much as the last.
+MOST_AXES = 128
+# Distinct embeddings of each source in the sample.
+SAMPLE_SIZE = 10_000
+# A source's mean is pulled towards the common one as if by this many texts. Alone, that of a few texts is their topic.
+_PRIOR_TEXTS = 30
+
+_SAMPLE = pa.schema([("source", pa.string()), ("rank", pa.int64()), ("id", pa.string()), ("embedding", pa.binary())])
+
+
+def learn_space(rows: Rows, sources: Mapping[str, int], encoder: EncoderId | None) -> VectorSpace:
+    """The space of rows with an embedding. `sources` gives each source's index."""
+    samples = _samples(rows, sources)
+    if sum(map(len, samples.values())) < 2:
+        raise UserError(
+            "Fewer than two different texts have a vector. "
+            + ("Check --text-col." if encoder else "Check --vector-col, or leave it out to fit by words alone.")
+        )
+    common = np.concatenate(list(samples.values())).mean(axis=0)
+    centres = {source: _centre(sample, common) for source, sample in samples.items()}
+    return VectorSpace(encoder, centres, _axes([sample - centres[source] for source, sample in samples.items()]))
+
+
+def with_new_sources(space: VectorSpace, rows: Rows, sources: Mapping[str, int]) -> VectorSpace:
+    """The same space, with a centre for each source that has its first vectors in these rows."""
+    new = {name: source for name, source in sources.items() if source not in space.centres}
+    samples = _samples(rows, new) if new else {}
+    centres = {source: _centre(sample, space.centre(source)) for source, sample in samples.items()}
+    return replace(space, centres={**space.centres, **centres})
+
+
+def _samples(rows: Rows, sources: Mapping[str, int]) -> dict[int, np.ndarray]:
+    table = rows.select("source", "id", "embedding").aggregate(_ranked, _lowest, _SAMPLE, by=["source"])
+    table = table.sort_by([("source", "ascending"), ("rank", "ascending")])
+    length = _length(table)
+    own = {source: table["embedding"].filter(pc.equal(table["source"], name)) for name, source in sources.items()}
+    return {source: to_matrix(own[source], np.int16, length) for source in sorted(own) if len(own[source])}
+
+
+def _length(rows: pa.Table) -> int:
+    """The one length of these embeddings. Every embedding passes through here on its way to the sample."""
+    lengths = pc.binary_length(rows["embedding"]).to_numpy() // 2
+    check_lengths(flat(rows["id"]), lengths, None)
+    return int(lengths.max(initial=0))
+
+
+def _ranked(piece: pa.Table) -> pa.Table:
+    piece = piece.filter(piece["embedding"].is_valid())
+    ranks = hash_strings(flat(piece["embedding"]).view(pa.string())).view(np.int64)
+    return piece.append_column("rank", pa.array(ranks))
+
+
+def _lowest(rows: pa.Table) -> pa.Table:
+    """Each source's distinct embeddings of the lowest ranks."""
+    _length(rows)
+    ranks, chosen = rows["rank"].to_numpy(), [np.empty(0, np.int64)]
+    for name in rows["source"].unique():
+        own = np.flatnonzero(pc.equal(rows["source"], name).to_numpy())
+        chosen.append(own[np.unique(ranks[own], return_index=True)[1][:SAMPLE_SIZE]])
+    return rows.take(np.concatenate(chosen))
+
+
+def _centre(sample: np.ndarray, common: np.ndarray) -> np.ndarray:
+    total = sample.sum(axis=0, dtype=np.int64) + float(_PRIOR_TEXTS) * common
+    return np.rint(total / (len(sample) + _PRIOR_TEXTS)).astype(np.int16)
+
+
+def _axes(samples: list[np.ndarray]) -> np.ndarray:
+    """The principal directions along which the centred samples spread, the widest first."""
+    centred = np.concatenate(samples).astype(np.float64)
+    length = centred.shape[1]
+    spreads, axes = scipy.linalg.eigh(centred.T @ centred, subset_by_index=(max(0, length - MOST_AXES), length - 1))
+    axes = axes.T[spreads > 1e-9 * spreads[-1]][::-1]
+    # An eigenvector's sign is arbitrary, so its largest number is made positive.
+    signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
+    return scaled(axes * signs[:, None], AXIS_NORM).astype(np.int16)
