@@ -1,38 +1,82 @@
-"""Changing a model's clusters without fitting again. Each function returns a new model."""
+"""Changing a model's topics without fitting again. Each function returns a new model."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.model.topics import Cluster, TopicModel
+from ddmafs_spark.model.hierarchy import NOT_MOVED, positions
+from ddmafs_spark.model.topics import TopicModel
 
-# A cluster as the user refers to it: its id, or its name.
-Reference = int | str
+# A topic as the user refers to it: its id, which pandas may have made a float, or its name.
+Reference = int | float | str
+
+
+def topic_id(model: TopicModel, reference: Reference, labels: Callable[[], Mapping[int, str]] = dict) -> int:
+    """The id of the topic with this id or, failing that, this name or label. A cluster comes before other topics."""
+    topics, text = model.topics.by_id, str(reference).strip()
+    if (number := re.fullmatch(r"([0-9]{1,10})(\.0*)?", text)) and int(number[1]) in topics:
+        return int(number[1])
+    found = [id_ for id_, topic in topics.items() if topic.name == text]
+    found = found or [id_ for id_, label in labels().items() if label == text]
+    if not found:
+        raise UserError(f"The model has no cluster {reference!r}. Give an id, a name or a label from its topics table.")
+    found = sorted({one.id for one in model.clusters}.intersection(found)) or found
+    if not set(found) <= set(model.topics.aliases(found[0])):
+        raise UserError(f"The topics {', '.join(map(str, found))} all have the label {text!r}. Give the id of one.")
+    return found[0]
 
 
 def find(model: TopicModel, reference: Reference) -> int:
-    """The index in `model.clusters` of the cluster with this id or, failing that, this name."""
-    for known in [str(one.id) for one in model.clusters], [one.name for one in model.clusters]:
-        if str(reference) in known:
-            return known.index(str(reference))
-    raise UserError(f"The model has no cluster {reference!r}. Give an id or a name from its clusters table.")
+    """The index in `model.clusters` of the cluster with this id or name."""
+    id_, ids = topic_id(model, reference), [cluster.id for cluster in model.clusters]
+    for alias in model.topics.aliases(id_):
+        if alias in ids:
+            return ids.index(alias)
+    level = model.topics.by_id[id_].level
+    raise UserError(
+        f"Topic {id_} is of level {level}, and is not a cluster. Give an id from the clusters table, "
+        f"or edit with --level {level} first."
+    )
 
 
-def rename(model: TopicModel, cluster: Reference, name: str | None) -> TopicModel:
-    """Give a cluster a name, which becomes its label. An empty name brings back the label made of its words."""
-    index, name = find(model, cluster), (name or "").strip() or None
-    for other in model.clusters:
-        if name and other.name == name and other is not model.clusters[index]:
-            raise UserError(f"Cluster {other.id} is named {name!r} already. Choose another name, or merge the two.")
-    return _with_cluster(model, index, replace(model.clusters[index], name=name))
+def rename(model: TopicModel, topic: Reference, name: str | None) -> TopicModel:
+    """Give a topic a name, which becomes its label. An empty name brings back the label made of its words."""
+    id_, name = topic_id(model, topic), (name or "").strip()
+    names = {other: its for other, its in model.topics.names.items() if other not in model.topics.aliases(id_)}
+    for other, its in names.items():
+        if its == name:
+            raise UserError(f"Cluster {other} is named {name!r} already. Choose another name, or merge the two.")
+    return replace(model, topics=replace(model.topics, names=names | ({id_: name} if name else {})))
 
 
-def mute(model: TopicModel, cluster: Reference, muted: bool = True) -> TopicModel:
-    """Leave a cluster's texts unassigned, or no longer. It still draws them, and so keeps them out of the others."""
-    index = find(model, cluster)
-    return _with_cluster(model, index, replace(model.clusters[index], muted=muted))
+def mute(model: TopicModel, topic: Reference, muted: bool = True) -> TopicModel:
+    """Leave a topic's texts unassigned, or no longer. It still draws them, and so keeps them out of the others."""
+    is_muted = np.where(model.topics.under(topic_id(model, topic)), muted, model.topics.is_muted)
+    return replace(model, topics=replace(model.topics, is_muted=is_muted))
+
+
+def level(model: TopicModel, number: int) -> TopicModel:
+    """Make the topics of one level the clusters. Level 1 is the broadest."""
+    topics = model.topics
+    if number not in range(1, len(topics.paths) + 1):
+        known = ", ".join(f"{at} ({size:,} topics)" for at, size in enumerate(topics.sizes, 1))
+        raise UserError(f"The model has no level {number}. Its levels are: {known}.")
+    depth = int(number) - 1
+    return model.with_topics(replace(topics, depth=depth, cluster_depths=np.full(len(topics.finest), depth)))
+
+
+def split(model: TopicModel, cluster: Reference) -> TopicModel:
+    """Replace a cluster by its children, or by theirs if it has only one."""
+    topics, id_ = model.topics, model.clusters[find(model, cluster)].id
+    depth = topics.by_id[topics.aliases(id_)[-1]].level
+    if depth == len(topics.paths):
+        raise UserError(
+            f"Cluster {id_} has no finer topics, so it cannot be split. For more, fit again with a higher --resolution."
+        )
+    return model.with_topics(replace(topics, cluster_depths=np.where(topics.under(id_), depth, topics.cluster_depths)))
 
 
 def merge(model: TopicModel, clusters: Sequence[Reference]) -> TopicModel:
@@ -43,7 +87,10 @@ def merge(model: TopicModel, clusters: Sequence[Reference]) -> TopicModel:
     name = next((model.clusters[index].name for index in indices if model.clusters[index].name), None)
     into = np.arange(len(model.clusters))
     into[indices] = indices[0]
-    return joined(_with_cluster(model, indices[0], replace(model.clusters[indices[0]], name=name)), into)
+    merged = joined(model, into)
+    names = {id_: its for id_, its in merged.topics.names.items() if its != name}
+    names |= {model.clusters[indices[0]].id: name} if name else {}
+    return replace(merged, topics=replace(merged.topics, names=names))
 
 
 def coarsen(model: TopicModel, n_themes: int) -> TopicModel:
@@ -57,7 +104,7 @@ def coarsen(model: TopicModel, n_themes: int) -> TopicModel:
     if not 1 <= n_themes <= left:
         raise UserError(
             f"The model has {left:,} clusters that are not muted, so it cannot be cut into {n_themes:,} themes. "
-            "For more clusters, fit again with --n-clusters."
+            "For more clusters, edit with --level or --split, or fit again with --n-clusters."
         )
     into = np.arange(len(clusters))
     for branches in model.tree[:, :2].astype(int):
@@ -70,12 +117,32 @@ def coarsen(model: TopicModel, n_themes: int) -> TopicModel:
 
 
 def joined(model: TopicModel, into: np.ndarray) -> TopicModel:
-    """Give each cluster's components to the cluster at the index `into` says. The components stay as they are."""
-    kept, position = np.unique(into, return_inverse=True)
-    fit = replace(model.fit, cluster_of=position[model.fit.cluster_of].astype(np.int32))
-    clusters = tuple(model.clusters[index] for index in kept)
-    return replace(model, clusters=clusters, fit=fit, saved_tree=None, saved_memory=model.memory)
+    """Give what each cluster holds to the cluster at the index that `into` says. The components stay as they are.
+
+    Its finer topics move under that one. If that is itself of the finest level, they become a part of it.
+    """
+    topics, own, clusters = model.topics, model.cluster_of_finest, model.clusters
+    by_size = np.argsort(-np.bincount(model.fit.cluster_of, model.fit.evidence.documents.sum(axis=0)), kind="stable")
+    host = by_size[np.unique(own[by_size], return_index=True)[1]][into[own]]
+    moves, depths = into[own] != own, topics.cluster_depths[host]
+    # A cluster that is deeper than its host lives on as a topic, under the host's largest branch.
+    is_replaced = moves & (np.arange(len(topics.paths))[:, None] <= np.maximum(depths, topics.cluster_depths - 1))
+    paths = np.where(is_replaced, topics.paths[:, host], topics.paths)
+    is_muted = np.array([cluster.muted for cluster in clusters])
+    moved = replace(
+        topics,
+        paths=paths,
+        cluster_depths=depths,
+        names=_names_of_hosts(model, into),
+        is_muted=np.where(is_muted[own] == is_muted[into[own]], topics.is_muted, is_muted[into[own]]),
+        moved_from=np.where(moves & (topics.moved_from == NOT_MOVED), topics.cluster_ids, topics.moved_from),
+    ).take(np.flatnonzero(paths[-1] == topics.finest))
+    merged = model.with_topics(moved, positions(paths[-1], moved.finest)[model.fit.cluster_of])
+    return replace(merged, history=model.history.carried(topics.finest, paths[-1]))
 
 
-def _with_cluster(model: TopicModel, index: int, cluster: Cluster) -> TopicModel:
-    return replace(model, clusters=(*model.clusters[:index], cluster, *model.clusters[index + 1 :]))
+def _names_of_hosts(model: TopicModel, into: np.ndarray) -> dict[int, str]:
+    """The names, where each cluster that takes in others owns the one that it shows. Its aliases are about to part."""
+    hosts = (model.clusters[index] for index in np.unique(into[into != np.arange(len(into))]))
+    shown = {host.name: host.id for host in hosts if host.name}
+    return {shown.get(name, id_): name for id_, name in model.topics.names.items()}

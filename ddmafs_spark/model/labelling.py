@@ -1,7 +1,8 @@
 """Labelling rows with a model. `fit`, `assign`, `transform` and plain Python all come here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,12 +17,13 @@ from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.corpus.terms import TERMS, terms_of
 from ddmafs_spark.corpus.vocabulary import Vocabulary, count_matrix, once_each
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.model.topics import Cluster, SourceKind, TopicModel
+from ddmafs_spark.model.assignments import DETAILS, LABELS, RUNNERS_UP, topic_paths
+from ddmafs_spark.model.closeness import Thresholds, closeness
+from ddmafs_spark.model.hierarchy import TopicTree, distinct, positions
+from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.text.tokeniser import Tokeniser
 
-LABELS = pa.schema(
-    [("cluster", pa.int32()), ("probability", pa.float64()), ("score", pa.float64()), ("status", pa.string())]
-)
+MOST_RUNNERS_UP = 20
 _STATUSES = pa.array(["ok", "no_known_words", "outlier", "muted"])
 _OK, _UNKNOWN, _OUTLIER, _MUTED = range(4)
 # Background words added to each text for its score. More trusts a text of one or two words less.
@@ -29,10 +31,34 @@ _DOUBT_WORDS = 2
 
 
 @dataclass(frozen=True)
+class Placed:
+    """Where some rows belong, before any is set aside.
+
+    Attributes:
+        source: the index of each row's source in the model.
+        is_known: whether the model knows anything of the row. If not, the rest means nothing.
+        component: the likeliest one of the row's finest topic.
+        runners_up, runner_up_probability: (D, n) indices of clusters, or -1, and their shares.
+    """
+
+    source: np.ndarray
+    is_known: np.ndarray
+    is_pinned: np.ndarray
+    component: np.ndarray
+    probability: np.ndarray
+    score: np.ndarray
+    closeness: np.ndarray
+    runners_up: np.ndarray
+    runner_up_probability: np.ndarray
+
+
+@dataclass(frozen=True)
 class Labeller:
     """The part of a model that executors need.
 
     Attributes:
+        finest_of: (K,) each component's finest topic.
+        thresholds: those of each of the model's sources, where it has any.
         sources: for each source that the rows name, its index in the model.
     """
 
@@ -40,15 +66,22 @@ class Labeller:
     vocabulary: Vocabulary
     raw_counts: bool
     parameters: Parameters
-    cluster_of: np.ndarray
+    finest_of: np.ndarray
     temperature: np.ndarray
-    clusters: tuple[Cluster, ...]
+    topics: TopicTree
+    profiles: sp.csr_matrix
+    thresholds: tuple[Thresholds | None, ...]
     sources: Mapping[str, int]
     min_score: float | None
+    n_runners_up: int = 0
 
     @classmethod
-    def of(cls, model: TopicModel, sources: Sequence[SourceKind], min_score: float | None = None) -> "Labeller":
+    def of(
+        cls, model: TopicModel, sources: Sequence[SourceKind], min_score: float | None = None, runners_up: int = 0
+    ) -> "Labeller":
         """Prepare to label rows of these sources. Without `min_score`, the model's own holds."""
+        if runners_up not in range(MOST_RUNNERS_UP + 1):
+            raise UserError(f"--runners-up must be a whole number from 0 to {MOST_RUNNERS_UP}, but is {runners_up!r}.")
         fit, settings = model.fit, model.settings
         return cls(
             model.tokeniser,
@@ -57,66 +90,113 @@ class Labeller:
             fit.parameters,
             fit.cluster_of,
             fit.temperature,
-            model.clusters,
+            model.topics,
+            model.profiles,
+            tuple(model.thresholds.get(source.name) for source in model.sources),
             {source.name: source_index(model, source) for source in sources},
             settings.labels.min_score if min_score is None else min_score,
+            int(runners_up),
         )
 
+    @property
+    def schema(self) -> pa.Schema:
+        """The columns that labelling adds."""
+        return pa.schema([*LABELS, *DETAILS, *([RUNNERS_UP] if self.n_runners_up else [])])
+
     def label(self, tokenised: Rows) -> Rows:
-        """Add `LABELS` to tokenised rows."""
-        return tokenised.extend(self.labels_of, LABELS, drop=("forms", "pin"))
+        """Add the columns of `schema` to tokenised rows."""
+        return tokenised.extend(self.labels_of, self.schema, drop=("forms", "pin"))
 
     def label_raw(self, rows: Rows) -> Rows:
         """Tokenise input rows and label them, in one pass."""
-        added = pa.schema([*(TERMS.field(name) for name in ("text", "terms", "key")), *LABELS])
+        added = pa.schema([*(TERMS.field(name) for name in ("text", "terms", "key")), *self.schema])
         return rows.extend(self.raw_labels_of, added, drop=("tokens", "language", "pin"))
 
     def raw_labels_of(self, piece: pa.Table) -> pa.Table:
-        """The `LABELS` columns of some input rows, after their text, terms and key."""
+        """The columns of `schema` for some input rows, after their text, terms and key."""
         terms = terms_of(self.tokeniser, piece)
         labels = self.labels_of(terms.append_column("source", piece["source"]).append_column("pin", piece["pin"]))
         return pa.table(
             {
                 **{name: terms[name] for name in ("text", "terms", "key")},
-                **dict(zip(LABELS.names, labels.columns, strict=True)),
+                **dict(zip(labels.column_names, labels.columns, strict=True)),
             }
         )
 
     def labels_of(self, piece: pa.Table) -> pa.Table:
-        """The `LABELS` columns of some tokenised rows."""
-        (matrix, known_share), pins = self._encode(piece["terms"]), self._pins(piece["pin"])
-        is_known = np.diff(matrix.indptr) > 0
-        index, (probability, score) = np.zeros(len(piece), np.int32), np.zeros((2, len(piece)))
-        for name, source in self.sources.items():
-            rows = np.flatnonzero(flat(pc.equal(piece["source"], name)).to_numpy(zero_copy_only=False))
-            block = Block.of(matrix if len(rows) == len(piece) else matrix[rows], source, pins=pins[rows])
-            found = label(block, self.parameters, self.cluster_of, self.temperature)
-            index[rows], probability[rows], score[rows] = found.cluster, found.probability, found.score
-        score *= known_share
+        """The columns of `schema` for some tokenised rows."""
+        found = self.place(piece)
+        finest = self.finest_of[found.component]
+        is_outlier = (found.score < (-np.inf if self.min_score is None else self.min_score)) & ~found.is_pinned
+        reasons = ~found.is_known, self.topics.is_muted[finest], is_outlier
+        outcome = np.select(reasons, [_UNKNOWN, _MUTED, _OUTLIER], _OK)
+        has_topic = outcome == _OK
+        columns = [
+            pa.array(self.topics.cluster_ids[finest], mask=~has_topic),
+            pa.array(found.probability, mask=~has_topic),
+            pa.array(found.score, mask=~found.is_known),
+            pc.if_else(pc.equal(piece["status"], "ok"), _STATUSES.take(outcome), piece["status"]),
+            topic_paths(self.topics, finest, has_topic),
+            self._weak_fits(found, has_topic),
+            *([self._runners_up(found)] if self.n_runners_up else []),
+        ]
+        return pa.table(columns, schema=self.schema)
 
-        is_outlier = (score < (-np.inf if self.min_score is None else self.min_score)) & (pins == FREE)
-        is_muted = np.array([cluster.muted for cluster in self.clusters])[index]
-        outcome = np.select([~is_known, is_muted, is_outlier], [_UNKNOWN, _MUTED, _OUTLIER], _OK)
-        ids = np.array([cluster.id for cluster in self.clusters], np.int32)[index]
-        status = pc.if_else(pc.equal(piece["status"], "ok"), _STATUSES.take(outcome), piece["status"])
-        assigned = pa.array(ids, mask=outcome != _OK), pa.array(probability, mask=outcome != _OK)
-        return pa.table([*assigned, pa.array(score, mask=~is_known), status], schema=LABELS)
+    def place(self, piece: pa.Table) -> Placed:
+        """Score some tokenised rows."""
+        (matrix, n_unknown), pins, size = self._encode(piece["terms"]), self._pins(piece["pin"]), len(piece)
+        (sources, component), (probability, score) = np.zeros((2, size), np.int32), np.zeros((2, size))
+        others, shares = np.full((size, self.n_runners_up), -1, np.int32), np.zeros((size, self.n_runners_up))
+        for name, source in self.sources.items():
+            is_own = flat(pc.equal(piece["source"], name)).to_numpy(zero_copy_only=False)
+            sources[is_own] = source
+            for rows, groups, summed_over, pinned_to in self._passes(is_own, pins):
+                block = Block.of(matrix if len(rows) == size else matrix[rows], source, pins=pinned_to)
+                found = label(block, self.parameters, groups, self.temperature, summed_over, self.n_runners_up)
+                component[rows], probability[rows], score[rows] = found.component, found.probability, found.score
+                others[rows], shares[rows] = found.runners_up, found.runner_up_probability
+        # An unknown word scores as the background does. Left out, it would let a stray text ride on one known word.
+        n_known = np.diff(np.r_[0, np.cumsum(matrix.data)][matrix.indptr] if self.raw_counts else matrix.indptr)
+        score *= n_known / (n_known + n_unknown + _DOUBT_WORDS)
+        near = closeness(self.profiles, matrix, n_unknown, component)
+        return Placed(sources, n_known > 0, pins != FREE, component, probability, score, near, others, shares)
+
+    def _passes(self, is_own: np.ndarray, pins: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, Any, Any]]:
+        """The rows, `cluster_of`, `group_of` and pins of each call of `label`.
+
+        The free rows choose a finest topic. Those pinned to a topic of some level choose within that topic.
+        """
+        yield np.flatnonzero(is_own & (pins == FREE)), self.finest_of, distinct(self.topics.cluster_ids)[1], None
+        for row in self.topics.paths if (pins != FREE).any() else ():
+            ids, group_of = distinct(row)
+            rows = np.flatnonzero(is_own & np.isin(pins, ids))
+            yield rows, group_of[self.finest_of], None, positions(pins[rows], ids)
 
     def _encode(self, terms: pa.ChunkedArray) -> tuple[sp.csr_matrix, np.ndarray]:
-        """The rows' counts, and the share of each row that they make up.
-
-        An unknown word scores as the background does. Left out, it would let an off-topic text ride on one known word.
-        """
+        """The rows' counts, and how many of their terms the model does not know."""
         starts, words = self.vocabulary.look_up(terms)
         matrix = count_matrix(starts, words, len(self.vocabulary))
-        matrix = matrix if self.raw_counts else once_each(matrix)
-        known = np.diff(np.r_[0, np.cumsum(matrix.data)][matrix.indptr] if self.raw_counts else matrix.indptr)
-        unknown = np.diff(np.searchsorted(np.flatnonzero(words < 0), starts))
-        return matrix, known / (known + unknown + _DOUBT_WORDS)
+        n_unknown = np.diff(np.searchsorted(np.flatnonzero(words < 0), starts))
+        return matrix if self.raw_counts else once_each(matrix), n_unknown
 
     def _pins(self, names: pa.ChunkedArray) -> np.ndarray:
-        known = pa.array([cluster.name for cluster in self.clusters], pa.string())
-        return pc.index_in(names, value_set=known, skip_nulls=True).fill_null(FREE).to_numpy()
+        """The id of the topic that each row is pinned to, or `FREE`."""
+        known = self.topics.names
+        at = pc.index_in(names, value_set=pa.array(list(known.values()), pa.string()), skip_nulls=True)
+        return np.array([*known, FREE], np.int32)[at.fill_null(-1).to_numpy()]
+
+    def _weak_fits(self, found: Placed, has_topic: np.ndarray) -> pa.Array:
+        least = np.array([one.words if one else np.nan for one in self.thresholds])[found.source]
+        return pa.array((found.closeness <= least) & ~found.is_pinned, mask=~has_topic | np.isnan(least))
+
+    def _runners_up(self, found: Placed) -> pa.Array:
+        """Muted clusters are passed over. A row that was set aside has runners-up all the same."""
+        ids, cluster_of = distinct(self.topics.cluster_ids)
+        is_heard = np.append(np.bincount(cluster_of, ~self.topics.is_muted) > 0, False)
+        is_listed = is_heard[found.runners_up] & found.is_known[:, None]
+        values = ids[found.runners_up[is_listed]], found.runner_up_probability[is_listed]
+        entries = pa.StructArray.from_arrays(values, fields=list(RUNNERS_UP.type.value_type))
+        return pa.ListArray.from_arrays(np.r_[0, np.cumsum(is_listed.sum(axis=1))].astype(np.int32), entries)
 
 
 def source_index(model: TopicModel, wanted: SourceKind) -> int:

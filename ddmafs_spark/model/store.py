@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,13 @@ from ddmafs_spark.corpus.hashing import flat
 from ddmafs_spark.corpus.vocabulary import Vocabulary
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model import stored_fit
+from ddmafs_spark.model.closeness import Thresholds
+from ddmafs_spark.model.hierarchy import TopicTree
+from ddmafs_spark.model.history import TALLIES, History
 from ddmafs_spark.model.memory import Memory, Waiting
 from ddmafs_spark.model.stored_columns import vector
-from ddmafs_spark.model.topics import Cluster, SourceKind, TopicModel
+from ddmafs_spark.model.topics import SourceKind, TopicModel
+from ddmafs_spark.model.wording import Wording
 
 FORMAT_VERSION = 2
 HEADER = "model/model.json"
@@ -32,7 +36,9 @@ def to_files(model: TopicModel) -> dict[str, bytes]:
         "format_version": FORMAT_VERSION,
         "settings": model.settings.flat(),
         "sources": [asdict(source) for source in model.sources],
-        "clusters": [asdict(cluster) for cluster in model.clusters],
+        "topics": _topics_header(model.topics),
+        "thresholds": {name: asdict(one) for name, one in model.thresholds.items()},
+        "hidden_words": model.wording.hidden,
         "tree": model.tree.tolist(),
         **stored_fit.to_header(model.fit),
         "next_id": memory.next_id,
@@ -75,7 +81,7 @@ def _checksum(header: dict[str, Any]) -> str:
 
 def _parquet(table: pa.Table) -> bytes:
     buffer = io.BytesIO()
-    pq.write_table(table, buffer, use_dictionary=False, write_statistics=False)
+    pq.write_table(table.combine_chunks(), buffer, use_dictionary=False, write_statistics=False)
     return buffer.getvalue()
 
 
@@ -99,7 +105,43 @@ def _tables(model: TopicModel) -> dict[str, pa.Table]:
         "words": _beside(words, tables["words"]),
         "components": _beside({"freshness": memory.component_freshness}, tables["components"]),
         "waiting": _waiting(memory.waiting),
+        "wording": model.wording.usage,
+        "volume": model.history.volume,
+        "tallies": model.history.tallies,
     }
+
+
+def _topics_header(topics: TopicTree) -> dict[str, Any]:
+    return {
+        "paths": topics.paths.tolist(),
+        "depth": int(topics.depth),
+        "cluster_depths": topics.cluster_depths.tolist(),
+        "names": sorted(topics.names.items()),
+        "is_muted": topics.is_muted.tolist(),
+        "moved_from": topics.moved_from.tolist(),
+    }
+
+
+def _topics(stored: dict[str, Any]) -> TopicTree:
+    arrays = {name: np.array(stored[name]) for name in ("cluster_depths", "is_muted", "moved_from")}
+    return TopicTree(np.array(stored["paths"], np.int32), stored["depth"], names=dict(stored["names"]), **arrays)
+
+
+def _upgraded(header: dict[str, Any], tables: dict[str, pa.Table]) -> tuple[dict[str, Any], dict[str, pa.Table]]:
+    """Format 1 has one level, and no thresholds, wording or history. Its evidence says how busy each topic has been."""
+    clusters, fit = header["clusters"], stored_fit.from_tables(header, tables)
+    ids = [one["id"] for one in clusters]
+    topics = replace(
+        TopicTree.of([ids]),
+        names={one["id"]: one["name"] for one in clusters if one["name"]},
+        is_muted=np.array([one["muted"] for one in clusters]),
+    )
+    recent = np.bincount(fit.cluster_of, fit.evidence.documents[~fit.parameters.is_long].sum(axis=0))
+    tallies = pa.table([ids, *np.zeros((3, len(ids))), recent], schema=TALLIES)
+    return (
+        {**header, "topics": _topics_header(topics), "thresholds": {}, "hidden_words": []},
+        {**tables, "wording": Wording().usage, "volume": History().volume, "tallies": tallies},
+    )
 
 
 def _beside(columns: dict[str, Any], table: pa.Table) -> pa.Table:
@@ -113,16 +155,21 @@ def _waiting(waiting: Waiting) -> pa.Table:
 
 
 def _model(header: dict[str, Any], tables: dict[str, pa.Table]) -> TopicModel:
+    if "topics" not in header:
+        header, tables = _upgraded(header, tables)
     words = tables["words"]
     return TopicModel(
         # A model that does not name its rules for reading text was made with the first.
         settings=FitSettings.pick({"text_rules": 1, **header["settings"]}),
         vocabulary=Vocabulary(flat(words["term"]), flat(words["word"]), vector(words["documents"])),
         sources=tuple(SourceKind(**source) for source in header["sources"]),
-        clusters=tuple(Cluster(**cluster) for cluster in header["clusters"]),
+        topics=_topics(header["topics"]),
         fit=stored_fit.from_tables(header, tables),
         saved_tree=np.array(header["tree"], np.float64).reshape(-1, 3),
         saved_memory=_memory(header, tables),
+        wording=Wording(tables["wording"], tuple(header["hidden_words"])),
+        history=History(tables["volume"], tables["tallies"]),
+        thresholds={name: Thresholds(**one) for name, one in header["thresholds"].items()},
     )
 
 

@@ -10,19 +10,23 @@ from ddmafs_spark.core.adaptive.prior import Prior
 from ddmafs_spark.core.results import Fit
 from ddmafs_spark.core.update import evidence
 from ddmafs_spark.core.update.fold import Earlier, Folded, birth_price
+from ddmafs_spark.model.branching import Branching, is_edited
 from ddmafs_spark.model.changes import Change
 from ddmafs_spark.model.growth import Grown
+from ddmafs_spark.model.hierarchy import NOT_MOVED, numbered
 from ddmafs_spark.model.memory import FRESHNESS_KEPT, shares
-from ddmafs_spark.model.topics import Cluster, TopicModel, grouped
+from ddmafs_spark.model.topics import TopicModel
 
 
 def component_names(model: TopicModel, wanted: Sequence[str]) -> list[str | None]:
-    """The name that pins a text to each component: a named cluster's largest, and one more for each new name."""
-    names: list[str | None] = [None] * len(model.fit.cluster_of)
-    for k in np.argsort(-model.fit.evidence.documents.sum(axis=0), kind="stable"):
-        name = model.clusters[model.fit.cluster_of[k]].name
-        names[k] = None if name in names else name
-    return names + sorted(set(wanted).difference(names))
+    """The name that pins a text to each component: a named topic's largest, and one more for each new name."""
+    topics, sizes = model.topics, model.fit.evidence.documents.sum(axis=0)
+    names: list[str | None] = [None] * len(sizes)
+    for id_ in sorted(topics.names, key=lambda id_: -topics.by_id[id_].level):
+        free = [k for k in np.flatnonzero(topics.under(id_)[model.fit.cluster_of]) if names[k] is None]
+        if free:
+            names[max(free, key=sizes.__getitem__)] = topics.names[id_]
+    return names + sorted(set(wanted).difference(topics.names.values()))
 
 
 def earlier_of(model: TopicModel, grown: Grown, is_long: np.ndarray, n_components: int, fading: float) -> Earlier:
@@ -35,7 +39,7 @@ def earlier_of(model: TopicModel, grown: Grown, is_long: np.ndarray, n_component
         replace(prior, word_counts=evidence.word_counts(counts), is_long=is_long, word_weights=weights),
         np.append(fit.parameters.is_discriminative, True)[grown.origins],
         fit.hyperparameters.get("birth_price") or birth_price(fit),
-        np.append(_is_edited(model)[fit.cluster_of], np.ones(n_opened, bool)),
+        np.append(_is_held(model), np.ones(n_opened, bool)),
         np.append(FRESHNESS_KEPT * model.memory.component_freshness, np.zeros(n_opened)),
         n_opened,
     )
@@ -45,8 +49,8 @@ def succeed(
     model: TopicModel, earlier: Earlier, folded: Folded, grown: Grown, names: Sequence[str | None]
 ) -> tuple[TopicModel, list[Change]]:
     """The model with its next vocabulary, fit, clusters and memory, and what became of its clusters."""
-    owners, changes, next_id = _clusters_after(model, names, folded)
-    clusters, cluster_of = grouped(owners)
+    branching = Branching(model, names, folded, _broader(model, folded))
+    topics, cluster_of = branching.tree()
     temperature = np.where(folded.parameters.is_long, *TEMPERATURES[::-1])
     temperature[: len(model.sources)] = model.fit.temperature
     gamma_mean = np.append(model.fit.gamma_mean, 1.0)[grown.origins]
@@ -56,45 +60,31 @@ def succeed(
     )
     memory = replace(
         model.memory,
-        next_id=next_id,
+        next_id=branching.next_id,
         word_freshness=grown.freshness,
         component_freshness=np.pad(earlier.freshness, (0, folded.kept[-1]))[folded.kept] + shares(folded.batch_sizes),
         updates=model.memory.updates + 1,
     )
-    return TopicModel(model.settings, grown.vocabulary, model.sources, clusters, fit, saved_memory=memory), changes
+    after = replace(
+        model,
+        vocabulary=grown.vocabulary,
+        topics=topics,
+        fit=replace(fit, broader=numbered(topics.paths[:-1]), level=model.fit.level),
+        saved_tree=None,
+        saved_memory=memory,
+        history=model.history.carried(*branching.finest_heirs()),
+    )
+    return after, branching.changes
 
 
-def _clusters_after(
-    model: TopicModel, names: Sequence[str | None], folded: Folded
-) -> tuple[list[Cluster], list[Change], int]:
-    """The cluster of each of the next fit's components, the changes, and the next unused id.
-
-    A part that splits from a cluster that the user has named, muted or merged stays in that cluster.
-    """
-    owners = {k: model.clusters[index] for k, index in enumerate(model.fit.cluster_of)}
-    n_before, next_id, is_edited = len(owners), model.memory.next_id, _is_edited(model)[model.fit.cluster_of]
-    changes, kept = [], folded.kept.tolist()
-    for k in range(len(names)):
-        into = folded.merged.get(k)
-        if into is not None and k >= n_before:
-            owners[into] = replace(owners[into], name=names[k])
-            changes.append(Change("rename", owners[into].id))
-        elif k not in kept:
-            changes.append(Change("retirement" if into is None else "merge", owners[k].id, _id(owners, into)))
-    for _, k in sorted((-size, k) for k, size in zip(kept, folded.batch_sizes, strict=True) if k >= n_before):
-        parent = folded.parents.get(k)
-        if parent is not None and is_edited[parent]:
-            owners[k] = owners[parent]
-        else:
-            owners[k], next_id = Cluster(next_id, names[k] if k < len(names) else None), next_id + 1
-            changes.append(Change("birth" if parent is None else "split", owners[k].id, _id(owners, parent)))
-    return [owners[k] for k in kept], changes, next_id
+def _broader(model: TopicModel, folded: Folded) -> np.ndarray:
+    """(L - 1, kept) the broader topics of the next fit's components. A born one starts a branch of its own."""
+    earlier = model.fit.paths[:-1, model.fit.cluster_of]
+    born = earlier.max(axis=1, keepdims=True, initial=0) + 1 + np.arange(folded.kept[-1] + 1)
+    return np.hstack([earlier, born])[:, folded.kept]
 
 
-def _id(owners: dict[int, Cluster], component: int | None) -> int | None:
-    return None if component is None else owners[component].id
-
-
-def _is_edited(model: TopicModel) -> np.ndarray:
-    is_merged = np.bincount(model.fit.cluster_of) > 1
-    return is_merged | [cluster.muted or cluster.name is not None for cluster in model.clusters]
+def _is_held(model: TopicModel) -> np.ndarray:
+    """(K,) the components that must stay, so that no topic that the user has named, muted or merged is lost."""
+    is_moved = model.topics.moved_from[model.fit.cluster_of] != NOT_MOVED
+    return is_edited(model) | is_moved | [name is not None for name in component_names(model, ())]

@@ -1,17 +1,22 @@
 """A fitted model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from ddmafs_spark.config.fit import FitSettings
 from ddmafs_spark.core.results import Fit
 from ddmafs_spark.core.tree import merge_tree
 from ddmafs_spark.corpus.vocabulary import Vocabulary
+from ddmafs_spark.model.closeness import Thresholds, profiles
+from ddmafs_spark.model.hierarchy import TopicTree, distinct, numbered, positions
+from ddmafs_spark.model.history import History
 from ddmafs_spark.model.memory import Memory, shares
+from ddmafs_spark.model.wording import Wording
 from ddmafs_spark.text.tokeniser import Tokeniser
 
 
@@ -36,20 +41,26 @@ class Cluster:
 class TopicModel:
     """Everything that is needed to label, describe and update.
 
+    The mixture's K components make up F finest topics, by `fit.cluster_of`. Those make up the C clusters.
+
     Attributes:
         sources: in the order of the fit's S axis.
-        clusters: indexed by `fit.cluster_of`.
+        topics: the levels over the finest topics.
         saved_tree: the merge tree, where it has been worked out before.
         saved_memory: None in a model that has just been fitted.
+        thresholds: those of a weak fit, by the source's name.
     """
 
     settings: FitSettings
     vocabulary: Vocabulary
     sources: tuple[SourceKind, ...]
-    clusters: tuple[Cluster, ...]
+    topics: TopicTree
     fit: Fit
     saved_tree: Any = field(default=None, repr=False, compare=False)
     saved_memory: Memory | None = field(default=None, repr=False, compare=False)
+    wording: Wording = field(default_factory=Wording, repr=False, compare=False)
+    history: History = field(default_factory=History, repr=False, compare=False)
+    thresholds: Mapping[str, Thresholds] = field(default_factory=dict)
 
     @property
     def tokeniser(self) -> Tokeniser:
@@ -57,34 +68,75 @@ class TopicModel:
         return Tokeniser(self.settings.text)
 
     @cached_property
+    def clusters(self) -> tuple[Cluster, ...]:
+        """The topics that the column `cluster` takes its values from."""
+        topics = (self.topics.by_id[id_] for id_ in distinct(self.topics.cluster_ids)[0].tolist())
+        return tuple(Cluster(topic.id, topic.name, topic.muted) for topic in topics)
+
+    @cached_property
+    def cluster_of_finest(self) -> np.ndarray:
+        """(F,) each finest topic's index in `clusters`."""
+        return distinct(self.topics.cluster_ids)[1]
+
+    @property
+    def cluster_of(self) -> np.ndarray:
+        """(K,) each component's index in `clusters`."""
+        return self.cluster_of_finest[self.fit.cluster_of]
+
+    @cached_property
+    def members(self) -> sp.csr_matrix:
+        """(T, K) ones for the components of each of `topics.all`."""
+        paths = self.topics.paths[:, self.fit.cluster_of]
+        rows, columns = positions(paths.ravel(), np.array(list(self.topics.by_id))), np.indices(paths.shape)[1].ravel()
+        return sp.csr_matrix((np.ones(paths.size), (rows, columns)))
+
+    @cached_property
+    def profiles(self) -> sp.csr_matrix:
+        """(K, V) what a text is compared with, to tell whether it is a weak fit."""
+        return profiles(self.fit)
+
+    @cached_property
     def tree(self) -> np.ndarray:
         """(C - 1, 3) left, right and height of each merge, in SciPy's linkage numbering over the clusters' indices."""
-        return merge_tree(self.fit) if self.saved_tree is None else self.saved_tree
+        if self.saved_tree is not None:
+            return self.saved_tree
+        firsts = np.unique(self.cluster_of_finest, return_index=True)[1]
+        depths = self.topics.cluster_depths[firsts]
+        # Below its own level, a cluster stands for itself.
+        above = np.minimum(np.arange(depths.max())[:, None], depths)
+        broader = numbered(self.topics.paths[above, firsts])
+        return merge_tree(replace(self.fit, cluster_of=self.cluster_of, broader=broader, level=len(broader)))
 
     @cached_property
     def memory(self) -> Memory:
         """What `update` needs beside the evidence."""
         if self.saved_memory is not None:
             return self.saved_memory
-        next_id = max(cluster.id for cluster in self.clusters) + 1
+        next_id = int(self.topics.paths.max()) + 1
         return Memory(next_id, shares(self.vocabulary.documents), shares(self.fit.evidence.documents.sum(axis=0)))
 
     @property
     def sizes(self) -> np.ndarray:
         """(S, C) the documents that the model has learned from."""
-        fit = self.fit
-        return np.array([np.bincount(fit.cluster_of, row, len(self.clusters)) for row in fit.evidence.documents])
+        return np.array([np.bincount(self.cluster_of, row, len(self.clusters)) for row in self.fit.evidence.documents])
+
+    def with_topics(self, topics: TopicTree, finest_of: np.ndarray | None = None) -> "TopicModel":
+        """The model under another tree. `finest_of` is each component's position in it, if that has changed."""
+        finest_of = self.fit.cluster_of if finest_of is None else finest_of
+        fit = replace(self.fit, cluster_of=finest_of.astype(np.int32), broader=numbered(topics.paths[:-1]))
+        return replace(self, topics=topics, fit=fit, saved_tree=None, saved_memory=self.memory)
 
 
-def number_clusters(fit: Fit, names: list[str]) -> tuple[Cluster, ...]:
-    """Number a new fit's clusters from 0, those with the most short texts first. The first ones take the names."""
-    is_long, documents = fit.parameters.is_long, fit.evidence.documents
-    short, long = (np.bincount(fit.cluster_of, documents[mask].sum(axis=0)) for mask in (~is_long, is_long))
-    ids = np.argsort(np.lexsort((-long, -short)))
-    return tuple(Cluster(int(id_), names[index] if index < len(names) else None) for index, id_ in enumerate(ids))
+def number_clusters(fit: Fit, names: list[str]) -> TopicTree:
+    """Number a new fit's topics: the clusters from 0, then the other levels from broad to fine.
 
-
-def grouped(owners: Sequence[Cluster]) -> tuple[tuple[Cluster, ...], np.ndarray]:
-    """The distinct clusters and a fit's `cluster_of`, from the cluster of each component."""
-    index = {cluster: position for position, cluster in enumerate(dict.fromkeys(owners))}
-    return tuple(index), np.array([index[cluster] for cluster in owners], np.int32)
+    Within a level, those with the most short texts come first. The clusters of the first finest topics take the names.
+    """
+    is_long, documents, paths = fit.parameters.is_long, fit.evidence.documents, fit.paths
+    next_id = 0
+    for depth in sorted(range(len(paths)), key=lambda depth: depth != fit.level):
+        groups = paths[depth][fit.cluster_of]
+        short, long = (np.bincount(groups, documents[mask].sum(axis=0)) for mask in (~is_long, is_long))
+        paths[depth] = next_id + np.argsort(np.lexsort((-long, -short)))[paths[depth]]
+        next_id += len(short)
+    return replace(TopicTree.of(paths, fit.level), names=dict(zip(paths[fit.level].tolist(), names, strict=False)))

@@ -8,6 +8,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from ddmafs_spark.summary.sample import Sample
+from ddmafs_spark.summary.scan import WEAK_TEXTS
 
 TYPICAL_TEXTS, BEST_DOCUMENTS = 5, 3
 # A text that shares more than this of its words with one already shown, or of that one's, is a near-repeat.
@@ -22,13 +23,18 @@ def typical_texts(sample: Sample, profiles: sp.csr_matrix) -> pa.Array:
     """Each cluster's short texts that lie closest, by cosine, to its profile of words."""
     cells = sample.has_word.tocoo()
     weights = np.asarray(profiles[sample.cluster[cells.row], cells.col]).ravel() if cells.nnz else None
-    closeness = np.bincount(cells.row, weights, len(sample.table)) / np.sqrt(np.diff(sample.starts))
+    closeness = np.bincount(cells.row, weights, len(sample.table)) / np.sqrt(np.maximum(np.diff(sample.starts), 1))
     return _examples(sample, closeness, profiles.shape[0], TYPICAL_TEXTS)
 
 
 def best_documents(sample: Sample, n_clusters: int) -> pa.Array:
     """Each cluster's long documents that the model scores highest."""
     return _examples(sample, -sample.table["rank"].to_numpy(), n_clusters, BEST_DOCUMENTS)
+
+
+def weak_texts(sample: Sample, n_clusters: int) -> pa.Array:
+    """Some of each cluster's weak fits, from a sample of those."""
+    return _examples(sample, sample.weight, n_clusters, WEAK_TEXTS)
 
 
 def _examples(sample: Sample, merit: np.ndarray, n_clusters: int, wanted: int) -> pa.Array:

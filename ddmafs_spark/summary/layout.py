@@ -8,6 +8,7 @@ RELATED = 3
 _LEAST_LIKENESS = 0.05
 # The largest clusters that get a place on the map. More takes time by the square, and crowds the map.
 MOST_MAPPED = 400
+_ROWS_AT_ONCE = 500
 _NEIGHBOURS = 5
 _STEPS = 300
 
@@ -18,24 +19,24 @@ def profiles(scores: sp.csr_matrix) -> sp.csr_matrix:
     return sp.csr_matrix(sp.diags(1 / totals) @ scores).sqrt().sorted_indices()
 
 
-def likeness_of(vectors: sp.csr_matrix) -> np.ndarray:
-    """(C, C) cosines of the profiles, with zeros on the diagonal."""
-    likeness = (vectors @ vectors.T).toarray()
-    np.fill_diagonal(likeness, 0)
-    return likeness
+def related(vectors: sp.csr_matrix) -> list[np.ndarray]:
+    """The indices of the profiles most like each one, closest first."""
+    found = []
+    for start in range(0, vectors.shape[0], _ROWS_AT_ONCE):
+        likeness = (vectors[start : start + _ROWS_AT_ONCE] @ vectors.T).toarray()
+        np.fill_diagonal(likeness[:, start:], 0)
+        for row in likeness:
+            alike = np.flatnonzero(row >= _LEAST_LIKENESS)
+            found.append(alike[np.argsort(-row[alike], kind="stable")[:RELATED]])
+    return found
 
 
-def related(likeness: np.ndarray) -> list[np.ndarray]:
-    """The indices of the clusters most like each one, closest first."""
-    nearest = (np.argsort(-row, kind="stable")[:RELATED] for row in likeness)
-    return [some[row[some] >= _LEAST_LIKENESS] for row, some in zip(likeness, nearest, strict=True)]
-
-
-def positions(likeness: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def positions(vectors: sp.csr_matrix, sizes: np.ndarray) -> np.ndarray:
     """(C, 2) places within the unit square, by t-SNE; NaN for the clusters that are too small to be mapped."""
     mapped = np.argsort(-sizes, kind="stable")[:MOST_MAPPED]
-    places = np.full((len(sizes), 2), np.nan)
-    points = _embed(_attraction(likeness[np.ix_(mapped, mapped)])) if len(mapped) > 1 else np.zeros((1, 2))
+    places, likeness = np.full((len(sizes), 2), np.nan), (vectors[mapped] @ vectors[mapped].T).toarray()
+    np.fill_diagonal(likeness, 0)
+    points = _embed(_attraction(likeness)) if len(mapped) > 1 else np.zeros((1, 2))
     points -= (points.max(axis=0) + points.min(axis=0)) / 2
     places[mapped] = 0.5 + points / max(np.ptp(points, axis=0).max(), 1e-12)
     return places

@@ -1,60 +1,92 @@
 """A run's tables after its model has been edited, worked out with no texts at hand."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ddmafs_spark.corpus.rows import LocalRows
-from ddmafs_spark.corpus.terms import tokenise
-from ddmafs_spark.corpus.texts import INPUT
-from ddmafs_spark.model.changes import successors
-from ddmafs_spark.model.labelling import Labeller
+from ddmafs_spark.model.changes import finest_heirs
+from ddmafs_spark.model.hierarchy import positions
+from ddmafs_spark.model.history import VOLUME
 from ddmafs_spark.model.topics import TopicModel
+from ddmafs_spark.summary.breakdown import breakdown_tables
+from ddmafs_spark.summary.marks import marks_of
 from ddmafs_spark.summary.periods import UNITS
-from ddmafs_spark.summary.tables import summarise
-from ddmafs_spark.summary.volume import volume_table
+from ddmafs_spark.summary.scan import Scan, with_columns
+from ddmafs_spark.summary.topics import Texts, cluster_tables, topics_table
+from ddmafs_spark.summary.volume import volume_tables
 
 Row = dict[str, Any]
 
-_FROM_TEXTS = "top_phrases", "typical_texts", "best_documents"
+_FROM_TEXTS = "top_phrases", "typical_texts", "weak_texts", "best_documents"
 _MICROSECONDS = 60_000_000
 
 
-def regrouped(tables: Mapping[str, pa.Table], before: TopicModel, after: TopicModel) -> dict[str, pa.Table]:
-    """The tables of `summarise` under the edited model. Other tables pass through.
+def regroup(
+    tables: Mapping[str, pa.Table], before: TopicModel, after: TopicModel
+) -> tuple[dict[str, pa.Table], TopicModel]:
+    """The tables of `describe` under the edited model, and the model to save. Other tables pass through.
 
-    A merged cluster has its parts' rows and examples, and the coherence of the largest. A muted one loses its rows,
+    A merged topic has its parts' rows and examples, and the coherence of the largest. A muted one loses its rows,
     and unmuting cannot bring them back.
     """
-    muted = {cluster.id for cluster in after.clusters if cluster.muted}
-    heirs = {old: None if new in muted else new for old, new in successors(before, after).items()}
-    old = tables["clusters"].sort_by([("n_short", "descending"), ("cluster", "ascending")]).to_pylist()
-    nothing = tokenise(LocalRows(INPUT.empty_table()), after.tokeniser)
-    blank = summarise(Labeller.of(after, after.sources).label(nothing), after)
-    rows = [
-        _filled(row, [part for part in old if heirs[part["cluster"]] == row["cluster"]])
-        for row in blank["clusters"].to_pylist()
-    ]
+    heirs, old = finest_heirs(before, after), _earlier_topics(tables)
+    after = replace(after, history=replace(after.history, volume=_volume(tables, before, after)), saved_tree=after.tree)
+    levels, parts = marks_of(after), _parts(before, after, old)
+    blank = topics_table(after, levels, Texts.of(Scan.empty(), after))
+    topics = pa.Table.from_pylist([_filled(row, parts[row["topic"]]) for row in blank.to_pylist()], blank.schema)
+    muted = [old[id_] for id_ in before.topics.finest[after.topics.is_muted[heirs]].tolist()]
     result = {
         **{name: table for name, table in tables.items() if name != "volume"},
-        "clusters": pa.Table.from_pylist(rows, blank["clusters"].schema),
-        "themes": _themes(blank["themes"], rows),
-        "statuses": _statuses(tables["statuses"], [row for row in old if heirs[row["cluster"]] is None]),
+        **cluster_tables(after, levels, topics),
+        "topics": topics,
+        "statuses": _statuses(tables["statuses"], muted),
+        **volume_tables(after.history.volume, after.topics),
+        **(_breakdowns(tables, before, after) if "breakdown" in tables else {}),
+        **({"trends": _trends(tables["trends"], before, after, topics)} if "trends" in tables else {}),
     }
-    return result | (_volume(tables["volume"], heirs) if "volume" in tables else {})
+    return result, after
+
+
+def regrouped(tables: Mapping[str, pa.Table], before: TopicModel, after: TopicModel) -> dict[str, pa.Table]:
+    """The tables of `regroup` alone."""
+    return regroup(tables, before, after)[0]
+
+
+def _earlier_topics(tables: Mapping[str, pa.Table]) -> dict[int, Row]:
+    """A run with a model of format 1 has only the clusters, which are all of its topics."""
+    if "topics" in tables:
+        return {row["topic"]: row for row in tables["topics"].to_pylist()}
+    return {row["cluster"]: {"n_weak": 0, "weak_texts": [], **row} for row in tables["clusters"].to_pylist()}
+
+
+def _parts(before: TopicModel, after: TopicModel, old: Mapping[int, Row]) -> dict[int, list[Row]]:
+    """For each topic, the broadest earlier topics whose rows it now has all of, the largest first."""
+    heirs, parts = finest_heirs(before, after), defaultdict[int, list[Row]](list)
+    for row in after.topics.paths:
+        owners = np.where(after.topics.is_muted, -1, row)[heirs]
+        is_placed = owners < 0
+        for earlier in before.topics.paths:
+            pairs = np.unique(np.column_stack([earlier, owners]), axis=0)
+            is_whole = (np.bincount(pairs[:, 0])[earlier] == 1) & ~is_placed
+            for part, owner in np.unique(np.column_stack([earlier, owners])[is_whole], axis=0).tolist():
+                parts[owner].append(old[part])
+            is_placed |= is_whole
+    for some in parts.values():
+        some.sort(key=lambda part: -part["n_short"])
+    return parts
 
 
 def _filled(blank: Row, parts: list[Row]) -> Row:
-    """A cluster's row as the model alone gives it, with what the texts gave its parts."""
+    """A topic's row as the model alone gives it, with what the texts gave its parts."""
     sizes = _sizes(parts)
     row = {
         **blank,
-        **{name: sum(part[name] for part in parts) for name in ("n_short", "n_long")},
+        **{name: sum(part[name] for part in parts) for name in ("n_short", "n_long", "n_weak")},
         "sizes": [{**one, "rows": sizes[one["source"]]} for one in blank["sizes"]],
         "coherence": (parts or [blank])[0]["coherence"],
     }
@@ -70,15 +102,6 @@ def _sizes(rows: list[Row]) -> Counter[str]:
     return sum((Counter({one["source"]: one["rows"] for one in row["sizes"]}) for row in rows), Counter())
 
 
-def _themes(blank: pa.Table, clusters: list[Row]) -> pa.Table:
-    themes = blank.to_pylist()
-    for row in clusters:
-        for theme in {row["theme"], themes[row["theme"]]["parent"]} - {None}:
-            themes[theme]["n_short"] += row["n_short"]
-            themes[theme]["n_long"] += row["n_long"]
-    return pa.Table.from_pylist(themes, blank.schema)
-
-
 def _statuses(table: pa.Table, muted: list[Row]) -> pa.Table:
     counts = Counter({(row["source"], row["status"]): row["rows"] for row in table.to_pylist()})
     for source, rows in _sizes(muted).items():
@@ -87,14 +110,42 @@ def _statuses(table: pa.Table, muted: list[Row]) -> pa.Table:
     return pa.Table.from_pylist(kept, table.select(["source", "status", "rows"]).schema)
 
 
-def _volume(table: pa.Table, heirs: Mapping[int, int | None]) -> dict[str, pa.Table]:
-    minutes = table["period"].cast(pa.timestamp("us", "UTC")).cast(pa.int64()).to_numpy() // _MICROSECONDS
-    counted = pa.table(
-        {
-            "cluster": pa.array([heirs[old] for old in table["cluster"].to_pylist()], pa.int32()),
-            "unit": np.full(len(table), UNITS.index(table["unit"][0].as_py())),
-            "period": minutes,
-            "rows": table["n_short"],
-        }
-    ).filter(pc.field("cluster").is_valid())
-    return {"volume": volume_table(counted)} if len(counted) else {}
+def _volume(tables: Mapping[str, pa.Table], before: TopicModel, after: TopicModel) -> pa.Table:
+    """The volume for the model to keep. One of format 1 has none, and takes that of its run."""
+    volume = after.history.volume
+    if "volume" in tables and not len(before.history.volume) and len(before.topics.paths) == 1:
+        table = tables["volume"]
+        columns = [
+            _heirs(table["cluster"], before, after),
+            np.full(len(table), UNITS.index(table["unit"][0].as_py()), np.int32),
+            table["period"].cast(pa.timestamp("us", "UTC")).cast(pa.int64()).to_numpy() // _MICROSECONDS,
+            table["n_short"],
+            table["n_weak"] if "n_weak" in table.column_names else np.zeros(len(table), np.int64),
+        ]
+        volume = pa.table(columns, schema=VOLUME)
+    return volume.filter(~np.isin(volume["topic"].to_numpy(), after.topics.finest[after.topics.is_muted]))
+
+
+def _breakdowns(tables: Mapping[str, pa.Table], before: TopicModel, after: TopicModel) -> dict[str, pa.Table]:
+    table = tables.get("topic_breakdown", tables["breakdown"])
+    ids = table["topic" if "topic" in table.column_names else "cluster"]
+    return breakdown_tables(with_columns(table, topic=_heirs(ids, before, after)), after.topics)
+
+
+def _trends(table: pa.Table, before: TopicModel, after: TopicModel, topics: pa.Table) -> pa.Table:
+    """The trends of the topics that hold what they held, in the cluster that they were in, under their labels now."""
+    heirs, label_of = finest_heirs(before, after), topics.select(["topic", "label", "muted"]).to_pylist()
+    labels = {row["topic"]: row["label"] for row in label_of if not row["muted"]}
+    rows = [
+        {**row, "label": labels[row["topic"]]}
+        for row in table.to_pylist()
+        if row["topic"] in labels
+        and row["cluster"] in after.topics.cluster_ids
+        and np.array_equal(before.topics.under(row["topic"]), after.topics.under(row["topic"])[heirs])
+    ]
+    return pa.Table.from_pylist(rows, table.schema)
+
+
+def _heirs(ids: pa.ChunkedArray, before: TopicModel, after: TopicModel) -> np.ndarray:
+    """The ids that some finest topics have now."""
+    return after.topics.finest[finest_heirs(before, after)[positions(ids.to_numpy(), before.topics.finest)]]

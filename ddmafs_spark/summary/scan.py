@@ -1,4 +1,4 @@
-"""The one pass over the labelled rows: exact counts, and a bounded choice of each cluster's texts."""
+"""The one pass over the labelled rows: exact counts, and a bounded choice of each finest topic's texts."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -8,28 +8,36 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.model.assignments import NO_TOPIC, finest_ids
 from ddmafs_spark.summary.periods import coarsened
 
-UNASSIGNED = -1
+UNASSIGNED = NO_TOPIC
+# More values of --by than this means a column of ids or texts, whose table could fill the driver's memory.
+MOST_VALUES = 1_000
 
-# The texts that reach the driver, shared among the clusters. More gives steadier phrases and coherence, later.
+# The texts that reach the driver, shared among the topics. More gives steadier phrases and coherence, later.
 SHORT_SAMPLE, LONG_SAMPLE = 40_000, 1_500
 LEAST_SHORT, LEAST_LONG = 30, 5
+WEAK_TEXTS = 3
 # Characters kept of a text: enough to recognise it by.
 SHORT_EXCERPT, LONG_EXCERPT = 500, 300
 _TERMS_EXCERPT = 3_000
 
 _COUNT, _VOLUME, _PICK = range(3)
+_SUMS = "rows", "weak", "unsure"
 # One table carries all three kinds of result, because each further Spark stage costs about a second.
 _SCHEMA = pa.schema(
     {
         "kind": pa.int32(),
-        "cluster": pa.int32(),
-        "rows": pa.int64(),
+        "topic": pa.int32(),
+        **dict.fromkeys(_SUMS, pa.int64()),
         "source": pa.string(),
         "status": pa.string(),
+        "by": pa.string(),
         "unit": pa.int32(),
         "period": pa.int64(),
+        "is_weak": pa.bool_(),
         "rank": pa.float64(),
         "key": pa.int64(),
         "id": pa.string(),
@@ -41,18 +49,23 @@ _SCHEMA = pa.schema(
 
 @dataclass(frozen=True)
 class Scan:
-    """What the pass found. In each table, `rows` counts input rows.
+    """What the pass found. `topic` is a finest topic's id, `rows` counts input rows, and `weak` the weak fits in them.
 
     Attributes:
-        counts: source, status, cluster, rows.
-        volume: cluster, unit, period, rows, of the short texts that have a cluster and a time.
-        picks: cluster, source, rank, id, text, terms, rows; distinct texts, in that order.
+        counts: source, status, topic, by, rows, weak, and unsure: the rows with a probability under a half.
+        volume: source, topic, unit, period, rows, weak, of the short texts that have a topic and a time.
+        picks: topic, source, is_weak, rank, id, text, terms, rows; distinct texts, in that order.
             Short texts are those with the lowest keys, a uniform sample. Long ones are those that score best.
     """
 
     counts: pa.Table
     volume: pa.Table
     picks: pa.Table
+
+    @classmethod
+    def empty(cls) -> "Scan":
+        """That of no rows."""
+        return cls(*[_SCHEMA.empty_table()] * 3)
 
 
 @dataclass(frozen=True)
@@ -65,42 +78,74 @@ class _Quota:
         return pc.is_in(table["source"], pa.array(self.long_sources, pa.string())).to_numpy()
 
 
-def scan(labelled: Rows, long_sources: tuple[str, ...], n_clusters: int) -> Scan:
+def scan(labelled: Rows, long_sources: tuple[str, ...], n_topics: int) -> Scan:
     """Read the labelled rows once. The result does not depend on their order or partitions."""
-    quota = _Quota(
-        long_sources, max(SHORT_SAMPLE // n_clusters, LEAST_SHORT), max(LONG_SAMPLE // n_clusters, LEAST_LONG)
+    quota = _Quota(long_sources, max(SHORT_SAMPLE // n_topics, LEAST_SHORT), max(LONG_SAMPLE // n_topics, LEAST_LONG))
+    needed = "id", "source", "text", "terms", "key", "time", "topic_path", "weak_fit", "probability", "score", "status"
+    found = labelled.select(*needed, *(["by"] if "by" in labelled.columns else [])).aggregate(
+        partial(_summarise, quota), partial(_combine, quota), _SCHEMA, by=["kind", "topic"]
     )
-    needed = "id", "source", "text", "terms", "key", "time", "cluster", "score", "status"
-    found = labelled.select(*needed).aggregate(
-        partial(_summarise, quota), partial(_combine, quota), _SCHEMA, by=["kind", "cluster"]
+    picks = _of_kind(found, _PICK).sort_by(
+        [(one, "ascending") for one in ("topic", "source", "is_weak", "rank", "key")]
     )
-    picks = _of_kind(found, _PICK).sort_by([(name, "ascending") for name in ("cluster", "source", "rank", "key")])
-    return Scan(_of_kind(found, _COUNT), _volume(_of_kind(found, _VOLUME)), picks.combine_chunks())
+    return Scan(_few_values(_of_kind(found, _COUNT)), _volume(_of_kind(found, _VOLUME)), picks.combine_chunks())
+
+
+def check_by(rows: Rows) -> None:
+    """Refuse a column for --by that has too many values, before any long work is done."""
+    if "by" in rows.columns:
+        _few_values(rows.select("by").aggregate(_values, _values, pa.schema({"by": pa.string()}), by=["by"]))
 
 
 def summed(table: pa.Table, *by: str) -> pa.Table:
-    """Add up `rows` within groups."""
-    sums = table.group_by(list(by), use_threads=False).aggregate([("rows", "sum")])
-    return sums.select(by).append_column("rows", sums["rows_sum"])
+    """Add up `rows` within groups, and `weak` and `unsure` if the table has them."""
+    names = [name for name in _SUMS if name in table.column_names]
+    sums = table.group_by(list(by), use_threads=False).aggregate([(name, "sum") for name in names])
+    return with_columns(sums.select(by), **{name: sums[f"{name}_sum"] for name in names})
+
+
+def _values(table: pa.Table) -> pa.Table:
+    return _few_values(pa.table({"by": table["by"].cast(pa.string()).unique()}))
+
+
+def _few_values(table: pa.Table) -> pa.Table:
+    if pc.count_distinct(table["by"]).as_py() > MOST_VALUES:
+        raise UserError(
+            f"The column that --by names has over {MOST_VALUES:,} different values. "
+            "Name a column of groups, such as a country or a month, and not of ids, times or texts."
+        )
+    return table
 
 
 def _summarise(quota: _Quota, piece: pa.Table) -> pa.Table:
-    piece = _with(piece, cluster=piece["cluster"].fill_null(UNASSIGNED), rows=np.ones(len(piece), np.int64))
-    is_long, is_assigned = quota.is_long(piece), piece["cluster"].to_numpy() != UNASSIGNED
+    is_weak = piece["weak_fit"].fill_null(False).to_numpy()
+    piece = with_columns(
+        piece.drop(["topic_path"]),
+        topic=finest_ids(piece["topic_path"]),
+        by=piece["by"].cast(pa.string()) if "by" in piece.column_names else pa.nulls(len(piece), pa.string()),
+        rows=np.ones(len(piece), np.int64),
+        weak=is_weak.astype(np.int64),
+        unsure=(piece["probability"].to_numpy() < 0.5).astype(np.int64),
+    )
+    is_long, is_assigned = quota.is_long(piece), piece["topic"].to_numpy() != UNASSIGNED
 
-    timed = piece.select(["cluster", "time", "rows"]).filter(is_assigned & ~is_long).drop_null()
+    timed = piece.select(["source", "topic", "time", "rows", "weak"]).filter(is_assigned & ~is_long).drop_null()
     minutes = timed["time"].to_numpy().astype("datetime64[m]").astype(np.int64)
-    timed = _with(timed, unit=np.zeros(len(timed), np.int32), period=minutes)
+    timed = with_columns(timed, unit=np.zeros(len(timed), np.int32), period=minutes)
 
-    ranked = _with(piece, rank=np.where(is_long, -np.nan_to_num(piece["score"].to_numpy()), 0.0))
-    picks = _picks(quota, ranked.filter(is_assigned))
+    rank = np.where(is_long, -np.nan_to_num(piece["score"].to_numpy()), 0.0)
+    picks = _picks(quota, with_columns(piece, rank=rank, is_weak=is_weak & ~is_long).filter(is_assigned))
     excerpts = (_excerpt(picks["text"], size) for size in (LONG_EXCERPT, SHORT_EXCERPT))
-    picks = _with(
+    picks = with_columns(
         picks,
         text=pc.if_else(quota.is_long(picks), *excerpts),
         terms=pc.utf8_slice_codeunits(picks["terms"], 0, _TERMS_EXCERPT),
     )
-    return _stacked(summed(piece, "source", "status", "cluster"), _volume(timed), picks)
+    return _stacked(_counts(piece), _volume(timed), picks)
+
+
+def _counts(table: pa.Table) -> pa.Table:
+    return _few_values(summed(table, "source", "status", "topic", "by"))
 
 
 def _excerpt(texts: pa.ChunkedArray, size: int) -> pa.ChunkedArray:
@@ -109,37 +154,40 @@ def _excerpt(texts: pa.ChunkedArray, size: int) -> pa.ChunkedArray:
 
 
 def _combine(quota: _Quota, table: pa.Table) -> pa.Table:
-    counts = summed(_of_kind(table, _COUNT), "source", "status", "cluster")
+    counts = _counts(_of_kind(table, _COUNT))
     return _stacked(counts, _volume(_of_kind(table, _VOLUME)), _picks(quota, _of_kind(table, _PICK)))
 
 
 def _volume(table: pa.Table) -> pa.Table:
     unit, periods = coarsened(table["period"].to_numpy(), pc.max(table["unit"]).as_py() or 0)
-    return summed(_with(table, unit=np.full(len(table), unit, np.int32), period=periods), "cluster", "unit", "period")
+    table = with_columns(table, unit=np.full(len(table), unit, np.int32), period=periods)
+    return summed(table, "source", "topic", "unit", "period")
 
 
 def _picks(quota: _Quota, table: pa.Table) -> pa.Table:
-    """Keep the first distinct texts of each cluster and source. Copies are counted, and the lowest id stands in."""
+    """Keep the first distinct texts of each topic and source. Copies are counted, and the lowest id stands in."""
     sources = pc.index_in(table["source"], pc.unique(table["source"])).to_numpy().astype(np.int64)
-    groups, keys = (sources << 32) + table["cluster"].to_numpy(), table["key"].to_numpy()
+    is_weak = table["is_weak"].to_numpy()
+    groups, keys = ((2 * sources + is_weak) << 32) + table["topic"].to_numpy(), table["key"].to_numpy()
     order = np.lexsort((keys, table["rank"].to_numpy(), groups))
     opens_group = _is_new(groups[order])
     text_number = np.cumsum(opens_group | _is_new(keys[order]))
     place = text_number - np.maximum.accumulate(np.where(opens_group, text_number, 0))
-    is_kept = place < np.where(quota.is_long(table)[order], quota.long, quota.short)
+    is_kept = place < np.select([is_weak, quota.is_long(table)], [WEAK_TEXTS, quota.long], quota.short)[order]
 
-    kept = _with(table.take(order[is_kept]), number=text_number[is_kept])
+    kept = with_columns(table.take(order[is_kept]), number=text_number[is_kept])
     kept = kept.sort_by([("number", "ascending"), ("id", "ascending"), ("text", "ascending")])
     firsts = np.flatnonzero(_is_new(text_number[is_kept]))
-    chosen = kept.select(["cluster", "source", "rank", "key", "id", "text", "terms"]).take(firsts)
-    return _with(chosen, rows=np.add.reduceat(kept["rows"].to_numpy(), firsts))
+    chosen = kept.select(["topic", "source", "is_weak", "rank", "key", "id", "text", "terms"]).take(firsts)
+    return with_columns(chosen, rows=np.add.reduceat(kept["rows"].to_numpy(), firsts))
 
 
 def _is_new(values: np.ndarray) -> np.ndarray:
     return np.concatenate([np.ones(min(len(values), 1), bool), values[1:] != values[:-1]])
 
 
-def _with(table: pa.Table, **columns: np.ndarray | pa.ChunkedArray) -> pa.Table:
+def with_columns(table: pa.Table, **columns: np.ndarray | pa.Array | pa.ChunkedArray) -> pa.Table:
+    """The table with these columns added, or replaced."""
     return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
 
 
@@ -151,6 +199,6 @@ def _stacked(counts: pa.Table, volume: pa.Table, picks: pa.Table) -> pa.Table:
     def padded(table: pa.Table, kind: int) -> pa.Table:
         missing = {field.name: pa.nulls(len(table), field.type) for field in _SCHEMA}
         missing = {name: nulls for name, nulls in missing.items() if name not in table.column_names}
-        return _with(table, **missing | {"kind": np.full(len(table), kind)}).select(_SCHEMA.names).cast(_SCHEMA)
+        return with_columns(table, **missing | {"kind": np.full(len(table), kind)}).select(_SCHEMA.names).cast(_SCHEMA)
 
     return pa.concat_tables([padded(counts, _COUNT), padded(volume, _VOLUME), padded(picks, _PICK)])

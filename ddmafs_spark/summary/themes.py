@@ -1,12 +1,10 @@
-"""Clusters gathered into themes, by the likeness of their words."""
+"""Clusters gathered into themes, by cutting the model's merge tree."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from scipy.cluster.hierarchy import linkage
-from scipy.spatial.distance import squareform
 
 from ddmafs_spark.core.tree import cut
 from ddmafs_spark.model.topics import TopicModel
@@ -25,13 +23,11 @@ class _Theme:
     words: list[str]
 
 
-def theme_table(
-    model: TopicModel, likeness: np.ndarray, n_short: np.ndarray, n_long: np.ndarray
-) -> tuple[pa.Table, np.ndarray]:
+def theme_table(model: TopicModel, n_short: np.ndarray, n_long: np.ndarray) -> tuple[pa.Table, np.ndarray]:
     """The themes, and each cluster's narrowest one. They depend on the model alone; only their sizes do not."""
     n_clusters = len(model.clusters)
     n_broad = min(round(math.sqrt(n_clusters)), MOST_BROAD)
-    tree = _tree(likeness)
+    tree = model.tree
     themes = _level(model, cut(tree, n_broad), None)
     theme_of = _narrowest(themes, n_clusters)
     if n_clusters > _NARROW_FROM:
@@ -52,16 +48,9 @@ def theme_table(
     return table, _narrowest(themes, n_clusters)
 
 
-def _tree(likeness: np.ndarray) -> np.ndarray:
-    """Ward's tree over the profiles, so that themes agree with the map and with `related`."""
-    if len(likeness) == 1:
-        return np.zeros((0, 3))
-    return linkage(np.sqrt(np.maximum(2 - 2 * squareform(likeness, checks=False), 0)), "ward")[:, :3]
-
-
 def _level(model: TopicModel, group_of: np.ndarray, parent_of: np.ndarray | None) -> list[_Theme]:
     """One cut of the tree, with the theme that the model saw most documents of first."""
-    of_component = group_of[model.fit.cluster_of]
+    of_component = group_of[model.cluster_of]
     scores = word_scores(model.fit, of_component, group_of.max() + 1)
     words = written(top_words(scores), model.vocabulary)
     documents = np.bincount(of_component, model.fit.evidence.documents.sum(axis=0), len(words))

@@ -6,7 +6,9 @@ import scipy.sparse as sp
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import pdtrc
 
+from ddmafs_spark.model.hierarchy import TopicTree, positions
 from ddmafs_spark.summary.periods import UNITS, bulk, period_of, timeline, unit_for
+from ddmafs_spark.summary.scan import with_columns
 
 # A spike is at least this many times what was expected. Lower marks gentler rises, and more ordinary unevenness.
 SPIKE_RATIO = 3
@@ -16,26 +18,40 @@ _FALSE_ALARM = 0.01
 _NEARBY = 7
 
 
+def volume_tables(counted: pa.Table, topics: TopicTree) -> dict[str, pa.Table]:
+    """The table "volume", from counts by finest topic; or nothing, if there are none."""
+    finest = positions(counted["topic"].to_numpy(), topics.finest)
+    is_shown = (finest >= 0) & ~topics.is_muted[finest]
+    counted = with_columns(counted, cluster=topics.cluster_ids[finest]).filter(is_shown)
+    return {"volume": volume_table(counted)} if len(counted) else {}
+
+
 def volume_table(counted: pa.Table) -> pa.Table:
-    """Turn the executors' counts, of which there is at least one, into the table that users get."""
+    """Turn counts by cluster, of which there is at least one, into the table that users get.
+
+    Weak fits make no spike: a flood of strays would otherwise be told as news of the topic that they least miss.
+    """
     minutes, rows = counted["period"].to_numpy(), counted["rows"].to_numpy()
     unit = unit_for(bulk(minutes, rows), least=counted["unit"][0].as_py())
     periods = period_of(minutes, unit)
     axis = np.union1d(periods, timeline(periods, rows, unit))
     ids, cluster = np.unique(counted["cluster"].to_numpy(), return_inverse=True)
-    counts = sp.coo_matrix((rows, (cluster, np.searchsorted(axis, periods))), (len(ids), len(axis))).toarray()
+    of_weak = counted["weak"].to_numpy() if "weak" in counted.column_names else np.zeros_like(rows)
+    places, shape = (cluster, np.searchsorted(axis, periods)), (len(ids), len(axis))
+    counts, weak = (sp.coo_matrix((one, places), shape).toarray() for one in (rows, of_weak))
 
     cells = np.nonzero(counts)
-    seen, expected = counts[cells], _expected(counts)[cells]
+    seen, expected = (counts - weak)[cells], _expected(counts - weak)[cells]
     is_spike = (seen >= SPIKE_RATIO * expected) & (pdtrc(seen - 1, expected) < _FALSE_ALARM / counts.size)
     return pa.table(
         {
             "cluster": pa.array(ids[cells[0]], pa.int32()),
             "period": pa.array(axis[cells[1]] * 60_000_000, pa.timestamp("us", "UTC")),
             "unit": pa.repeat(UNITS[unit], len(seen)),
-            "n_short": seen,
+            "n_short": counts[cells],
             "expected": expected,
             "spike": is_spike,
+            "n_weak": weak[cells],
         }
     )
 

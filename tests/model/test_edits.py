@@ -74,6 +74,6 @@ def test_regrouped_tables_count_what_labelling_again_would(model):
     found, expected = regrouped(tables(model), model, after), tables(after)
     for name in "themes", "statuses", "volume":
         assert found[name].to_pylist() == expected[name].to_pylist()
-    from_texts = ["top_phrases", "typical_texts", "coherence"]
+    from_texts = ["top_phrases", "typical_texts", "weak_texts", "coherence"]
     assert found["clusters"].drop_columns(from_texts) == expected["clusters"].drop_columns(from_texts)
     assert [len(some) for some in found["clusters"]["typical_texts"].to_pylist()] == [0, 5, 5]

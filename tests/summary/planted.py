@@ -2,18 +2,20 @@
 
 import datetime as dt
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
 from ddmafs_spark.config.fit import FitSettings
-from ddmafs_spark.core.results import Evidence, Fit, Parameters
+from ddmafs_spark.core.results import Evidence, Fit
 from ddmafs_spark.corpus.rows import LocalRows
 from ddmafs_spark.corpus.terms import tokenise
 from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.corpus.vocabulary import Vocabulary, once_each
-from ddmafs_spark.model.topics import Cluster, SourceKind, TopicModel
+from ddmafs_spark.model.hierarchy import TopicTree
+from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.text.tokeniser import SEPARATOR, Tokeniser
 
 START = dt.datetime(2024, 3, 4, tzinfo=dt.timezone.utc)
@@ -48,7 +50,7 @@ def news():
 
 
 def plant(rows, **settings):
-    """Rows are dicts of text and perhaps cluster (an index), source, time and score."""
+    """Rows are dicts of text and perhaps cluster (an index), source, time, score, probability, weak_fit and by."""
     settings = FitSettings.pick(settings)
     columns = {name: [row.get(name) for row in rows] for name in ("text", "time", "cluster")}
     sources = [row.get("source", "short") for row in rows]
@@ -57,6 +59,14 @@ def plant(rows, **settings):
     index = np.array([-1 if cluster is None else cluster for cluster in columns["cluster"]])
     ids = pa.array(cluster_id(index), pa.int32(), mask=index < 0)
     labelled = table.append_column("cluster", ids).append_column("score", [[row.get("score", 1.0) for row in rows]])
+    more = {
+        "topic_path": pa.array([None if one is None else [one] for one in ids.to_pylist()], pa.list_(pa.int32())),
+        "weak_fit": [row.get("weak_fit", False) for row in rows],
+        "probability": [row.get("probability", 1.0) for row in rows],
+        **({"by": pa.array([row.get("by") for row in rows], pa.string())} if "by" in rows[0] else {}),
+    }
+    for name, column in more.items():
+        labelled = labelled.append_column(name, [column])
     return labelled, _model(table, index, np.array(sources), settings)
 
 
@@ -67,10 +77,12 @@ def _model(table, index, sources, settings):
     members = [sp.csr_matrix((index[:, None] == range(n_clusters)) & (sources == k.name)[:, None]) for k in kinds]
     words = tuple(sp.csr_matrix(matrix.T @ one) for one in members)
     totals = (np.vstack([np.asarray(one.sum(axis=0)) for one in tables]) for tables in (words, members))
-    parameters = Parameters(*[None] * 5, np.array([kind.is_long for kind in kinds]), None)
+    parameters = SimpleNamespace(
+        is_long=np.array([kind.is_long for kind in kinds]),
+        word_weights=np.ones((len(kinds), len(vocabulary)), np.float32),
+    )
     fit = Fit(parameters, np.arange(n_clusters), Evidence(words, *totals), None, None)
-    clusters = tuple(Cluster(cluster_id(one)) for one in range(n_clusters))
-    return TopicModel(settings, vocabulary, kinds, clusters, fit)
+    return TopicModel(settings, vocabulary, kinds, TopicTree.of([cluster_id(np.arange(n_clusters))]), fit)
 
 
 def _vocabulary(table):

@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse as sp
 
 from ddmafs_spark.corpus.rows import LocalRows, Rows
-from ddmafs_spark.model.topics import Cluster
+from ddmafs_spark.model import edits
 from ddmafs_spark.summary import scan
 from ddmafs_spark.summary.tables import summarise
 from tests.summary.planted import START, TOPICS, cluster_id, news, plant, sentences
@@ -19,6 +19,10 @@ class Scattered(LocalRows):
 
     def __init__(self, parts):
         self.parts = parts
+
+    @property
+    def columns(self):
+        return self.parts[0].column_names
 
     def select(self, *columns):
         return Scattered([part.select(columns) for part in self.parts])
@@ -130,8 +134,8 @@ def test_a_batch_keeps_the_models_labels_and_themes(planted, tables, n_rows):
 
 def test_names_win_labels_stay_unique_and_muting_shows(planted, tables):
     taken = tables["clusters"]["label"][0].as_py()
-    clusters = Cluster(10), Cluster(12, taken), Cluster(14, "Floods", muted=True), Cluster(16)
-    found = summarise(LocalRows(planted[0]), dataclasses.replace(planted[1], clusters=clusters))["clusters"]
+    model = edits.mute(edits.rename(edits.rename(planted[1], 12, taken), 14, "Floods"), 14)
+    found = summarise(LocalRows(planted[0]), model)["clusters"]
     labels = found["label"].to_pylist()
     assert labels[1:3] == [taken, "Floods"]
     assert len(set(labels)) == 4

@@ -1,0 +1,94 @@
+"""The columns that labelling gives a row, and what an edit makes of them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ddmafs_spark.corpus.hashing import flat
+from ddmafs_spark.model.changes import finest_heirs
+from ddmafs_spark.model.hierarchy import TopicTree, positions
+from ddmafs_spark.model.topics import TopicModel
+
+LABELS = pa.schema(
+    [("cluster", pa.int32()), ("probability", pa.float64()), ("score", pa.float64()), ("status", pa.string())]
+)
+DETAILS = pa.schema([("topic_path", pa.list_(pa.int32())), ("weak_fit", pa.bool_())])
+RUNNERS_UP = pa.field("runners_up", pa.list_(pa.struct({"cluster": pa.int32(), "probability": pa.float64()})))
+NO_TOPIC = -1
+
+
+def column_names(kept: Iterable[str]) -> dict[str, str]:
+    """The name that each column beyond `LABELS` is written under. A column of the user's keeps its own."""
+    taken, names = {name.lower() for name in kept}, {}
+    for name in (*DETAILS.names, RUNNERS_UP.name):
+        names[name] = name
+        while names[name] in taken:
+            names[name] = f"ddmafs_{names[name]}"
+    return names
+
+
+def topic_paths(topics: TopicTree, finest: np.ndarray, has_topic: np.ndarray) -> pa.ListArray:
+    """The column `topic_path`, from each row's position among the finest topics."""
+    starts = np.r_[0, np.cumsum(has_topic) * len(topics.paths)].astype(np.int32)
+    return pa.ListArray.from_arrays(
+        pa.array(starts, mask=np.r_[~has_topic, False]), topics.paths.T[finest[has_topic]].ravel()
+    )
+
+
+def finest_ids(paths: pa.ChunkedArray) -> np.ndarray:
+    """The last id of each path, or `NO_TOPIC`."""
+    lengths = pc.list_value_length(paths).fill_null(0).to_numpy()
+    ids = np.r_[NO_TOPIC, flat(paths).flatten().to_numpy()].astype(np.int32)
+    return ids[np.where(lengths > 0, np.cumsum(lengths), 0)]
+
+
+@dataclass(frozen=True)
+class Reassigner:
+    """Brings rows that were labelled before some edits up to date, with no text. Executors need only this.
+
+    Attributes:
+        before: the ids that the finest topics had.
+        heirs: the position of each in `topics`.
+        path_column, weak_column: None if the rows have none, as those of a model of format 1 do not.
+    """
+
+    before: np.ndarray
+    heirs: np.ndarray
+    topics: TopicTree
+    path_column: str | None
+    weak_column: str | None
+
+    @classmethod
+    def of(
+        cls, before: TopicModel, after: TopicModel, path_column: str | None, weak_column: str | None
+    ) -> "Reassigner":
+        """Prepare for the edits that led from one model to the other."""
+        return cls(before.topics.finest, finest_heirs(before, after), after.topics, path_column, weak_column)
+
+    @property
+    def schema(self) -> pa.Schema:
+        """The columns that change."""
+        names = self.path_column, self.weak_column
+        details = (one.with_name(name) for one, name in zip(DETAILS, names, strict=True) if name)
+        return pa.schema([*(LABELS.field(name) for name in ("cluster", "probability", "status")), *details])
+
+    def __call__(self, piece: pa.Table) -> pa.Table:
+        """The columns of `schema` for some rows. Their probabilities stay those of the clusters that they had."""
+        ids = (
+            finest_ids(piece[self.path_column]) if self.path_column else piece["cluster"].fill_null(NO_TOPIC).to_numpy()
+        )
+        at = positions(ids, self.before)
+        finest = self.heirs[at]
+        is_muted = (at >= 0) & self.topics.is_muted[finest]
+        has_topic = (at >= 0) & ~is_muted
+        columns = [
+            pa.array(self.topics.cluster_ids[finest], mask=~has_topic),
+            pc.if_else(has_topic, piece["probability"], None),
+            pc.if_else(is_muted, "muted", piece["status"]),
+            *([topic_paths(self.topics, finest, has_topic)] if self.path_column else []),
+            *([pc.if_else(has_topic, piece[self.weak_column], None)] if self.weak_column else []),
+        ]
+        return pa.table(columns, names=self.schema.names).cast(self.schema)

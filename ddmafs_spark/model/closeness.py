@@ -1,0 +1,66 @@
+"""How close a text lies to its topic, which is what tells a weak fit.
+
+The likelihood cannot tell one: a rare word that a topic had once lifts it as much as the topic's own name does. So a
+text is compared, by cosine, with a profile in which each word weighs what it adds to the topic's divergence.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from ddmafs_spark.core.results import Fit
+
+# The words of all profiles together, and the fewest that one is allowed. More sends more to each executor.
+_MOST_CELLS, _LEAST_WORDS = 1_000_000, 200
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """For one source, the closeness below which a text is a weak fit: by its words, and by its vector if it has one."""
+
+    words: float
+    vector: float | None = None
+
+
+def profiles(fit: Fit, left_out: int = 0) -> sp.csr_matrix:
+    """(K, V) rows of length 1, with the root of p log(1 + p / q) for each word, from short and long texts alike.
+
+    A word counts from its second document on. With `left_out` at 1, the values are those that a text of the fit would
+    meet if the fit had not seen it.
+    """
+    whole, less = (_divergences(fit, discount) for discount in (1, 1 + left_out))
+    order = np.lexsort((-whole.data, np.repeat(np.arange(whole.shape[0]), np.diff(whole.indptr))))
+    rank = np.arange(whole.nnz) - np.repeat(whole.indptr[:-1], np.diff(whole.indptr))
+    whole.data[order[rank >= max(_MOST_CELLS // whole.shape[0], _LEAST_WORDS)]] = 0
+    scale = sp.diags(1 / np.maximum(whole @ np.ones(whole.shape[1]), 1e-30))
+    return sp.csr_matrix(scale @ less.multiply(whole > 0), dtype=np.float32).sqrt().sorted_indices()
+
+
+def closeness(
+    profiles: sp.csr_matrix, texts: sp.csr_matrix, n_unknown: np.ndarray, components: np.ndarray
+) -> np.ndarray:
+    """(D,) the cosine of each text's set of words with its component's profile. Unknown words lengthen the text."""
+    lengths = np.diff(texts.indptr)
+    rows = np.repeat(np.arange(len(lengths)), lengths)
+    weights = np.asarray(profiles[components[rows], texts.indices]).ravel() if texts.nnz else None
+    return np.bincount(rows, weights, len(lengths)) / np.sqrt(np.maximum(lengths + n_unknown, 1))
+
+
+def _divergences(fit: Fit, discount: int) -> sp.csr_matrix:
+    is_long, evidence = fit.parameters.is_long, fit.evidence
+    short, long = (
+        _divergence(evidence.pooled(sources), evidence.documents[sources].sum(), discount)
+        for sources in (~is_long, is_long)
+    )
+    return short + long
+
+
+def _divergence(counts: sp.csr_matrix, n_documents: float, discount: int) -> sp.csr_matrix:
+    """Scaled by the root of the documents' length, since a word is a far smaller share of an article than of a post."""
+    total, of_word, of_component = counts.sum(), *(np.asarray(counts.sum(axis=axis)).ravel() for axis in (1, 0))
+    cells = counts.multiply(counts > discount).tocoo()
+    cells.eliminate_zeros()
+    rates = (cells.data - discount) / of_component[cells.col]
+    marks = rates * np.log1p(rates * total / of_word[cells.row]) * np.sqrt(total / max(n_documents, 1))
+    return sp.csr_matrix((marks, (cells.col, cells.row)), counts.shape[::-1])

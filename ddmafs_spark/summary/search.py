@@ -1,0 +1,98 @@
+"""Finding the topics that some words belong to, over the whole vocabulary."""
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+from scipy.special import betainc
+
+from ddmafs_spark.core.update.evidence import selection
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.model.hierarchy import positions
+from ddmafs_spark.model.topics import TopicModel
+from ddmafs_spark.summary.marks import marks_of
+
+# A topic has a word if chance would give it so many of the word's documents less often than this.
+_BY_CHANCE = 0.01
+_FOUND = pa.schema(
+    {
+        "cluster": pa.int32(),
+        "label": pa.string(),
+        "relevance": pa.float64(),
+        "n_short": pa.int64(),
+        "top_words": pa.list_(pa.string()),
+        "topic": pa.int32(),
+        "topic_label": pa.string(),
+    }
+)
+
+
+def search(model: TopicModel, query: str, top: int = 5) -> pa.Table:
+    """The clusters that fit a query, best first, each with the topic within it that fits best. There may be none."""
+    if not isinstance(query, str) or not query.strip():
+        raise UserError(f"The query must be some words, but is {query!r}.")
+    if not isinstance(top, int | np.integer) or top < 1:
+        raise UserError(f"--top must be a whole number of at least 1, but is {top!r}.")
+    best = _best_of_clusters(model, _by_words(model, query))[:top]
+    levels = marks_of(model) if best else []
+    marks = {id_: shown for one in levels for id_, *shown in zip(one.ids, one.labels, one.top_words, strict=True)}
+    sizes = model.sizes[~model.fit.parameters.is_long].sum(axis=0)
+    n_short = {cluster.id: round(size) for cluster, size in zip(model.clusters, sizes, strict=True)}
+    rows = [
+        (cluster, marks[cluster][0], relevance, n_short[cluster], marks[cluster][1], topic, marks[topic][0])
+        for cluster, topic, relevance in best
+    ]
+    return pa.Table.from_pylist([dict(zip(_FOUND.names, row, strict=True)) for row in rows], _FOUND)
+
+
+def word_index(model: TopicModel, top: int = 5) -> pa.Table:
+    """For each word, the finest topics that have it most often: rows of word, term, topic and count."""
+    cells = (_counts(model) @ selection(model.fit.cluster_of, len(model.topics.finest))).tocoo()
+    order = np.lexsort((cells.col, -cells.data, cells.row))
+    order = order[np.arange(len(order)) - np.searchsorted(cells.row[order], cells.row[order]) < top]
+    hidden = model.vocabulary.find(_terms(model, " ".join(model.wording.hidden)))
+    order = order[~np.isin(cells.row[order], hidden)]
+    return pa.table(
+        {
+            "word": model.vocabulary.words.take(cells.row[order]),
+            "term": model.vocabulary.terms.take(cells.row[order]),
+            "topic": model.topics.finest[cells.col[order]],
+            "count": cells.data[order],
+        }
+    )
+
+
+def _by_words(model: TopicModel, query: str) -> np.ndarray:
+    """(T,) the mean, over the query's words, of the cosine between a topic's documents and the word's.
+
+    It is 0 for a topic that has none of the words more than by chance.
+    """
+    words = model.vocabulary.find(_terms(model, query))
+    counts, documents = _counts(model)[words[words >= 0]], model.fit.evidence.documents.sum(axis=0)
+    of_word, of_topic = np.asarray(counts.sum(axis=1)), model.members @ documents
+    shared = (counts @ model.members.T).toarray()
+    rest = np.maximum(of_word - shared, 0)
+    chance = betainc(shared + 1e-9, rest + 1, np.minimum(of_topic / documents.sum(), 1))
+    has_word = (shared > 0) & ((chance < _BY_CHANCE) | (rest < 1e-6))
+    cosines = np.minimum(shared / np.sqrt(np.maximum(of_word * of_topic, 1e-9)), 1)
+    return has_word.any(axis=0) * cosines.sum(axis=0) / max(len(words), 1)
+
+
+def _best_of_clusters(model: TopicModel, relevance: np.ndarray) -> list[tuple[int, int, float]]:
+    """Cluster, topic and relevance for each cluster that fits and is not muted. Of equal topics, the broadest wins."""
+    topics = model.topics
+    depths, finest = np.nonzero((np.arange(len(topics.paths))[:, None] >= topics.cluster_depths) & ~topics.is_muted)
+    ids = topics.paths[depths, finest]
+    merit, best = relevance[positions(ids, np.array(list(topics.by_id)))], dict[int, tuple[int, int, float]]()
+    for at in np.argsort(-merit, kind="stable")[: np.count_nonzero(merit > 0)]:
+        cluster = int(topics.cluster_ids[finest[at]])
+        best.setdefault(cluster, (cluster, int(ids[at]), float(merit[at])))
+    return list(best.values())
+
+
+def _counts(model: TopicModel) -> sp.csr_matrix:
+    return model.fit.evidence.pooled(np.ones(len(model.sources), bool))
+
+
+def _terms(model: TopicModel, text: str) -> pa.Array:
+    valid = text.encode(errors="replace").decode()
+    return model.tokeniser.tokenise(pa.array([valid], pa.string())).terms.flatten().unique()

@@ -1,0 +1,150 @@
+"""The table of all topics, and that of the clusters, which are some of them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from ddmafs_spark.model import edits
+from ddmafs_spark.model.hierarchy import positions
+from ddmafs_spark.model.topics import TopicModel
+from ddmafs_spark.summary import layout
+from ddmafs_spark.summary.coherence import coherence
+from ddmafs_spark.summary.examples import best_documents, typical_texts, weak_texts
+from ddmafs_spark.summary.history import catch_alls
+from ddmafs_spark.summary.marks import Marks
+from ddmafs_spark.summary.phrases import top_phrases
+from ddmafs_spark.summary.sample import Sample
+from ddmafs_spark.summary.scan import UNASSIGNED, Scan, with_columns
+from ddmafs_spark.summary.themes import theme_table
+
+_STRINGS, _IDS = pa.list_(pa.string()), pa.list_(pa.int32())
+_SIZES = pa.list_(pa.struct({"source": pa.string(), "rows": pa.int64()}))
+_CLUSTERS = (
+    *("cluster", "label", "n_short", "n_long", "sizes", "top_words", "top_phrases", "typical_texts", "best_documents"),
+    *("coherence", "related", "x", "y", "theme", "theme_label", "support", "muted"),
+    *("level", "n_weak", "catch_all", "weak_texts"),
+)
+
+
+@dataclass(frozen=True)
+class Texts:
+    """What a scan found of each finest topic. In the samples, `cluster` is a position among the finest topics.
+
+    Attributes:
+        sizes, n_weak: (S, F) rows, and the weak fits among them.
+        short: the short texts that are no weak fits.
+    """
+
+    sizes: np.ndarray
+    n_weak: np.ndarray
+    short: Sample
+    weak: Sample
+    long: Sample
+
+    @classmethod
+    def of(cls, found: Scan, model: TopicModel) -> "Texts":
+        """Weigh the picks, so that each topic has its true share."""
+        picks, is_weak = found.picks, found.picks["is_weak"].to_numpy()
+        (source, finest), is_long = _cells(picks, model), np.array([one.is_long for one in model.sources])
+        sizes, n_weak = (_sums(found.counts, name, model) for name in ("rows", "weak"))
+        n_weak[is_long] = 0
+        stood_for = np.where(is_weak, n_weak[source, finest], (sizes - n_weak)[source, finest])
+        picked = (_sums(picks.filter(mask), "rows", model)[source, finest] for mask in (is_weak, ~is_weak))
+        weight = stood_for / np.where(is_weak, *picked)
+        masks = ~is_long[source] & ~is_weak, is_weak, is_long[source]
+        samples = (Sample.of(picks.filter(mask), finest[mask], weight[mask], model.vocabulary) for mask in masks)
+        return cls(sizes, n_weak, *samples)
+
+
+def topics_table(model: TopicModel, levels: list[Marks], texts: Texts) -> pa.Table:
+    """A row for each topic of each level, in the order of their ids."""
+    return pa.concat_tables(_level(model, marks, texts) for marks in levels).sort_by("topic").combine_chunks()
+
+
+def cluster_tables(model: TopicModel, levels: list[Marks], topics: pa.Table) -> dict[str, pa.Table]:
+    """The tables "clusters" and "themes"."""
+    ids = np.array([cluster.id for cluster in model.clusters], np.int32)
+    rows = topics.take(positions(ids, topics["topic"].to_numpy()))
+    profiles = sp.vstack([one.profiles for one in levels], "csr")[positions(ids, np.array(list(model.topics.by_id)))]
+    themes, theme_of = theme_table(model, rows["n_short"].to_numpy(), rows["n_long"].to_numpy())
+    x, y = (pa.array(one, from_pandas=True) for one in layout.positions(profiles, model.sizes.sum(axis=0)).T)
+    more = {"related": _related(ids, profiles), "theme": theme_of, "theme_label": themes["label"].take(theme_of)}
+    clusters = with_columns(rows, cluster=ids, x=x, y=y, **more).select(_CLUSTERS)
+    return {"clusters": clusters.sort_by("cluster"), "themes": themes}
+
+
+def _level(model: TopicModel, marks: Marks, texts: Texts) -> pa.Table:
+    topics, clusters = [model.topics.by_id[id_] for id_ in marks.ids.tolist()], {one.id for one in model.clusters}
+    sizes, n_weak = (_by_group(counts, marks.group_of) for counts in (texts.sizes, texts.n_weak))
+    names, is_long = [one.name for one in model.sources], np.array([one.is_long for one in model.sources])
+    n_short, n_long = sizes[~is_long].sum(axis=0), sizes[is_long].sum(axis=0)
+    return pa.table(
+        {
+            "topic": marks.ids,
+            "parent": pa.array([topic.parent for topic in topics], pa.int32()),
+            "level": pa.array([topic.level for topic in topics], pa.int32()),
+            "label": marks.labels,
+            "top_words": pa.array(marks.top_words, _STRINGS),
+            "n_short": n_short,
+            "n_long": n_long,
+            "n_weak": n_weak.sum(axis=0),
+            "name": pa.array([topic.name for topic in topics], pa.string()),
+            "is_cluster": [topic.id in clusters for topic in topics],
+            "catch_all": catch_alls(model, marks.group_of),
+            "muted": [topic.muted for topic in topics],
+            "sizes": pa.array([list(zip(names, rows, strict=True)) for rows in sizes.T.tolist()], _SIZES),
+            **_descriptions(model, marks, texts, by_long=(n_short == 0) & (n_long > 0)),
+            "related": _related(marks.ids, marks.profiles),
+            "support": _support(_by_group(model.fit.evidence.documents, marks.group_of[model.fit.cluster_of]), is_long),
+        }
+    )
+
+
+def _descriptions(model: TopicModel, marks: Marks, texts: Texts, by_long: np.ndarray) -> dict[str, pa.Array]:
+    """Describe each topic by its short texts, or where `by_long` says that it has none, by its long documents."""
+    short, weak, long = (
+        replace(one, cluster=marks.group_of[one.cluster]) for one in (texts.short, texts.weak, texts.long)
+    )
+    size, model = len(marks.ids), edits.level(model, model.topics.by_id[marks.ids[0]].level)
+    phrases, coherences = top_phrases(short, model), coherence(short.has_word, short.weight, marks.words)
+    if by_long.any():
+        of_long = top_phrases(long, model)
+        phrases = [of_long[index] if by_long[index] else some for index, some in enumerate(phrases)]
+        coherences = np.where(by_long, coherence(long.has_word, long.weight, marks.words), coherences)
+    return {
+        "top_phrases": pa.array(phrases, _STRINGS),
+        "typical_texts": typical_texts(short, marks.profiles),
+        "weak_texts": weak_texts(weak, size),
+        "best_documents": best_documents(long, size),
+        "coherence": pa.array(coherences),
+    }
+
+
+def _related(ids: np.ndarray, profiles: sp.csr_matrix) -> pa.Array:
+    return pa.array([ids[some].tolist() for some in layout.related(profiles)], _IDS)
+
+
+def _support(documents: np.ndarray, is_long: np.ndarray) -> pa.Array:
+    has_short, has_long = (documents[sources].sum(axis=0) > 0 for sources in (~is_long, is_long))
+    return pa.array(np.select([has_short & has_long, has_short, has_long], ["both", "short", "long"], "none").tolist())
+
+
+def _by_group(counts: np.ndarray, group_of: np.ndarray) -> np.ndarray:
+    return np.array([np.bincount(group_of, row) for row in counts], counts.dtype)
+
+
+def _cells(table: pa.Table, model: TopicModel) -> tuple[np.ndarray, np.ndarray]:
+    """The index of each row's source and finest topic."""
+    sources = pc.index_in(table["source"], pa.array([source.name for source in model.sources]))
+    return sources.to_numpy(), positions(table["topic"].to_numpy(), model.topics.finest)
+
+
+def _sums(table: pa.Table, column: str, model: TopicModel) -> np.ndarray:
+    """(S, F) sums of a column."""
+    assigned = table.filter(pc.not_equal(table["topic"], UNASSIGNED))
+    sums = np.zeros((len(model.sources), len(model.topics.finest)), np.int64)
+    np.add.at(sums, _cells(assigned, model), assigned[column].to_numpy())
+    return sums
