@@ -110,7 +110,7 @@ def test_an_output_of_the_first_release_gets_the_new_page(tmp_path):
     assert [topic["label"] for topic in data_of(page)["topics"]][0] == "storm, flood, wind"
     run = text_of(page, "run")
     assert "32 long documents from examples/articles.jsonl" in run
-    assert "--languageen" in run
+    assert "--language en" in run
     assert not re.search("True|False|None|_", run)
 
 
