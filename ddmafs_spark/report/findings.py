@@ -60,17 +60,17 @@ def destinations(contents: Contents) -> dict[str, int]:
 
 
 def judgement(contents: Contents) -> Judgement | None:
-    """Only a fit has checked its own evidence, so no other run is called sound."""
+    """Only a fit has checked its own evidence, so a run that has no fit's trace is never called sound."""
     if warnings(contents):
         return Judgement("care", "Read with care.", "")
     settled = verdict(contents.trace)
-    if contents.record.get("command", "fit") != "fit" or settled is None:
+    if settled is None or contents.record.get("command") == "update":
         return None
     if settled.state != "settled":
         return Judgement("plain", "A quick look.", settled.text)
     rows = destinations(contents)
     reasons = ["The fit settled", f"{percent(rows['firm'], sum(rows.values()))} of the texts have a topic"]
-    if "clarity" in contents.record.get("hyperparameters", {}):
+    if contents.record.get("command") == "fit" and "clarity" in contents.record.get("hyperparameters", {}):
         reasons.insert(1, "its topics are clearer than chance would make them")
     return Judgement("good", "A sound result.", f"{listed(reasons)}.")
 
