@@ -9,11 +9,16 @@ from ddmafs_spark.errors import UserError
 
 DAY_FIRST = "day-first"
 MONTH_FIRST = "month-first"
+YEAR_FIRST = "year-first"
+EPOCH = "epoch"
 
 
 @dataclass(frozen=True)
 class Source(Group):
-    """A named set of short texts or long documents, and how to read it."""
+    """A named set of short texts or long documents, and how to read it.
+
+    `shares_columns` says that `text_col` and `id_col` were given for several sources at once, so may not suit this one.
+    """
 
     name: str = "short"
     is_long: bool = False
@@ -22,7 +27,9 @@ class Source(Group):
     id_col: str | None = setting(None, "column that holds the id (default: id; made up if there is no such column)")
     time_col: str | None = setting(None, "column that holds the time; turns on volume over time")
     time_format: str | None = setting(
-        None, "day-first, month-first, or a Spark pattern such as 'dd/MM/yyyy HH:mm' (default: by the values)"
+        None,
+        "day-first, month-first, year-first, epoch, or a Spark pattern such as 'dd/MM/yyyy HH:mm' "
+        "(default: by the values)",
     )
     language_col: str | None = setting(None, "column that holds each row's language")
     pin_col: str | None = setting(None, "column of cluster names; a row that has one is pinned to that cluster")
@@ -31,10 +38,13 @@ class Source(Group):
     input_format: str | None = setting(
         None,
         "format of the input; lines is one document a line, files one a file (default: by the file names)",
-        choices=("parquet", "delta", "table", "json", "csv", "tsv", "lines", "files"),
+        choices=("parquet", "delta", "table", "json", "csv", "tsv", "xlsx", "car", "lines", "files"),
     )
     delimiter: str | None = setting(None, "character between the cells of a CSV file, or tab (default: by the header)")
     encoding: str = setting("utf-8", "encoding of text files, such as windows-1252 or utf-16")
+    vector_col: str | None = setting(None, "column that holds each row's embedding, as a list of numbers")
+    by: str | None = setting(None, "column by whose values each cluster's texts are counted, in the table breakdown")
+    shares_columns: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -64,11 +74,11 @@ def _delimiter(delimiter: str | None) -> str | None:
 
 
 def _check_time_format(pattern: str | None) -> None:
-    if pattern in (None, DAY_FIRST, MONTH_FIRST):
+    if pattern in (None, DAY_FIRST, MONTH_FIRST, YEAR_FIRST, EPOCH):
         return
     # Spark takes dd/mm/yyyy, reads mm as minutes, and puts every row in January.
     if "%" in pattern or "y" not in pattern or not re.search("[ML]", pattern):
         raise UserError(
-            f"--time-format must be {DAY_FIRST}, {MONTH_FIRST} or a Spark pattern such as 'dd/MM/yyyy HH:mm', "
-            f"where yyyy is the year, MM the month and mm the minute, but is {pattern!r}."
+            f"--time-format must be {DAY_FIRST}, {MONTH_FIRST}, {YEAR_FIRST}, {EPOCH} or a Spark pattern such as "
+            f"'dd/MM/yyyy HH:mm', where yyyy is the year, MM the month and mm the minute, but is {pattern!r}."
         )

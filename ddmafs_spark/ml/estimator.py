@@ -11,7 +11,6 @@ from ddmafs_spark.config.fit import FitSettings
 from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import open_folder
-from ddmafs_spark.io.inputs import explained
 from ddmafs_spark.ml.fitting import fit_parts
 from ddmafs_spark.ml.model import DDMAfsModel
 from ddmafs_spark.ml.names import param_errors
@@ -19,6 +18,7 @@ from ddmafs_spark.ml.params import SettingParams, keyword_signature, with_params
 from ddmafs_spark.ml.persistence import Reader, Writer, metadata_of, read_metadata, restore, write_estimator
 from ddmafs_spark.ml.settings import SETTINGS
 from ddmafs_spark.ml.sources import Frames, Given, parts_of
+from ddmafs_spark.spark.inputs import explained
 
 
 @with_params(settable=[one.name for one in SETTINGS])

@@ -15,13 +15,13 @@ from ddmafs_spark.core.loop import Position
 from ddmafs_spark.corpus.terms import tokenise
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import Folder, open_folder
-from ddmafs_spark.io.inputs import standardise
 from ddmafs_spark.ml.names import as_params
 from ddmafs_spark.ml.sources import Part
 from ddmafs_spark.ml.summary import Summary
 from ddmafs_spark.model.batches import record_batch
 from ddmafs_spark.model.labelling import Labeller
 from ddmafs_spark.model.topics import TopicModel
+from ddmafs_spark.spark.inputs import standardise
 from ddmafs_spark.spark.memory import check_room
 from ddmafs_spark.spark.placement import place
 from ddmafs_spark.text.tokeniser import Tokeniser

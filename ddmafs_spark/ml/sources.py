@@ -10,9 +10,8 @@ from pyspark.sql.types import StructType
 
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.io.inputs.columns import find, require
-from ddmafs_spark.io.inputs.ids import as_text
 from ddmafs_spark.ml.settings import COLUMN_SETTINGS, SourceSettings
+from ddmafs_spark.spark.inputs import as_text, find, require
 
 Frames = DataFrame | Mapping[str, DataFrame]
 

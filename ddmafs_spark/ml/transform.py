@@ -8,20 +8,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import ArrayType, AtomicType, StructType
+from pyspark.sql.types import ArrayType, StructType
 
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.io.inputs.columns import Found, find
-from ddmafs_spark.io.inputs.standard import row_columns
-from ddmafs_spark.io.inputs.tweets import unwrap_tweets
 from ddmafs_spark.ml.names import camel
 from ddmafs_spark.ml.settings import OutputColumns
 from ddmafs_spark.ml.sources import source_names, with_own_columns
 from ddmafs_spark.model.labelling import LABELS
 from ddmafs_spark.model.topics import SourceKind
+from ddmafs_spark.spark.inputs import column, find, row_columns, unwrap_tweets
 
 _PRIVATE = "_ddmafs_labels"
 
@@ -51,7 +50,7 @@ def with_labels(
 def _ids(schema: StructType, id_col: str | None) -> Column:
     """Ids, which serve only to point at a text that is too large."""
     found = find(schema, id_col or "id")
-    return (found.column if found and isinstance(found.type, AtomicType) else F.lit(None)).cast("string")
+    return (column(found) if found and not pa.types.is_nested(found.type) else F.lit(None)).cast("string")
 
 
 def _outputs(columns: OutputColumns, taken: Sequence[str]) -> dict[str, str]:
@@ -77,7 +76,7 @@ def _with_whole_tweets(frame: DataFrame, text_col: str) -> tuple[DataFrame, list
     if page := _exploded(frame.schema, unwrapped.schema):
         raise UserError(f"Each row holds a list of texts, in {page!r}. Give each text a row: use F.inline({page!r}).")
     copies = {f"{_PRIVATE}_{index}": field for index, field in enumerate(frame.schema)}
-    saved = frame.withColumns({copy: Found((one.name,), one.dataType).column for copy, one in copies.items()})
+    saved = frame.withColumns({copy: column(one.name) for copy, one in copies.items()})
     return unwrap_tweets(saved, text_col), [F.col(copy).alias(one.name) for copy, one in copies.items()]
 
 

@@ -14,9 +14,10 @@ from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import Folder, open_folder
-from ddmafs_spark.io.inputs import Input, explained, needs_catalog, needs_delta, read_source
+from ddmafs_spark.io.inputs import needs_catalog, needs_delta
 from ddmafs_spark.io.output import Output
 from ddmafs_spark.model.topics import SourceKind
+from ddmafs_spark.spark.inputs import Input, explained, read_source
 from ddmafs_spark.spark.placement import Placement, place
 from ddmafs_spark.spark.session import job_session
 from ddmafs_spark.workflows.checkpoints import differences, has_checkpoint

@@ -15,8 +15,9 @@ from ddmafs_spark.config.source import Source
 from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import open_folder
-from ddmafs_spark.io.inputs import explained, needs_catalog, needs_delta, read_source
+from ddmafs_spark.io.inputs import needs_catalog, needs_delta
 from ddmafs_spark.model.labelling import Labeller
+from ddmafs_spark.spark.inputs import explained, read_source
 from ddmafs_spark.spark.placement import place
 from ddmafs_spark.spark.session import job_session
 from ddmafs_spark.summary.scores import score

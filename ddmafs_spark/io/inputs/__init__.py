@@ -1,8 +1,16 @@
-"""Read what people export, as a DataFrame with the same columns whatever the format."""
+"""Read what people export, as an Arrow table with the same columns whatever the format. Nothing here needs Spark."""
 
-from ddmafs_spark.io.inputs.failures import explained
-from ddmafs_spark.io.inputs.locate import needs_catalog, needs_delta
-from ddmafs_spark.io.inputs.read import read_source
-from ddmafs_spark.io.inputs.standard import Input, standardise
+from ddmafs_spark.io.inputs.locate import input_bytes, needs_catalog, needs_delta, spark_reason
+from ddmafs_spark.io.inputs.read import read_columns, read_local
+from ddmafs_spark.io.inputs.rows import LocalInput, standardise_table
 
-__all__ = ["Input", "explained", "needs_catalog", "needs_delta", "read_source", "standardise"]
+__all__ = [
+    "LocalInput",
+    "input_bytes",
+    "needs_catalog",
+    "needs_delta",
+    "read_columns",
+    "read_local",
+    "spark_reason",
+    "standardise_table",
+]

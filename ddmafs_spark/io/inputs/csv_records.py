@@ -1,82 +1,215 @@
-"""CSV and TSV as spreadsheets and programs save them. Nothing here needs Spark."""
+"""The rows of a CSV or TSV file, as spreadsheets and programs save them.
+
+Python's `csv` parses them. Arrow's and pandas' parsers join the rows between two stray quotes without a word, and
+cannot read one record again in another dialect.
+"""
 
 import csv
 import itertools
+import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.io.inputs.names import listed, simplified
+from ddmafs_spark.io.inputs.csv_header import DELIMITERS, HEADER_LINES, Row, are_names, find_header, id_key, text_keys
+from ddmafs_spark.io.inputs.names import simplified
+from ddmafs_spark.io.inputs.reading import Reading, batched
 
-# The header is sought in this many lines, below any title.
-HEADER_LINES = 50
-
-# With one column there is no delimiter, and a comma is part of the text. No text holds this noncharacter.
-_NO_DELIMITER = "\uffff"
 # Stands for a carriage return that ends no line. pandas leaves those unquoted, and the reader would end the row.
 _STRAY_RETURN = "\ufffe"
-# Far above any document that the tokeniser takes. It bounds what a quote that is never closed can swallow.
-_LONGEST_CELL = 2**26
-
 _SPREADSHEET: dict[str, Any] = {"strict": True, "skipinitialspace": True}
 _BACKSLASHES: dict[str, Any] = {"strict": True, "escapechar": "\\"}
 _UNQUOTED: dict[str, Any] = {"quoting": csv.QUOTE_NONE}
+# twarc's CSV has these columns, and writes a line break as a backslash and an n.
+_TWARC = {"conversation_id", "author_id", "text"}
 
 
-@dataclass(frozen=True)
-class Header:
-    """A file's delimiter and column names, and the number of lines down to the end of those names."""
+def read_csv(file: str, lines: Iterator[str], reading: Reading) -> Iterator[pa.Table]:
+    """A file's rows. Every column is a string, trimmed, with null for a blank."""
+    top = list(itertools.islice(lines, HEADER_LINES))
+    if len(top) < HEADER_LINES and _is_blank(top):
+        return
+    header = find_header(top, reading.source, file)
+    keys = header.keys
+    # Columns that have no name, or an earlier column's, are named by their position, as Spark does.
+    names = [name if name and keys.index(keys[at]) == at else f"_c{at}" for at, name in enumerate(header.names)]
+    used = [reading.uses(name) or simplified(name) in ("full_text", "id_str") for name in names]
+    records = _Records(file, itertools.chain(top, lines), header, reading, top[header.lines - 1].startswith('"'))
+    for rows in itertools.chain([[]], batched(records)):
+        cells = ([row[at] for row in rows] if is_used else None for at, is_used in enumerate(used))
+        columns = [pa.nulls(len(rows)) if one is None else _tidy(one, set(keys) >= _TWARC) for one in cells]
+        yield pa.table(columns, names=names)
 
-    delimiter: str
-    names: tuple[str, ...]
-    lines: int
+
+def _tidy(cells: list[str], is_twarc: bool) -> pa.Array:
+    column = pa.array(cells, pa.string())
+    column = pc.utf8_trim_whitespace(pc.replace_substring(column, r"\n", "\n") if is_twarc else column)
+    return pc.if_else(pc.equal(column, ""), None, column)
 
 
-def find_header(lines: Sequence[str], text_names: Sequence[str], delimiters: str, file: str) -> Header:
-    """Find the first row that, split at one of `delimiters`, names the column of the text."""
-    wanted = set(map(simplified, text_names))
-    rows = [row for delimiter in delimiters for row in _top_rows(lines[:HEADER_LINES], delimiter)]
-    named = [row for row in rows if wanted.intersection(map(simplified, row.names))]
-    if not named:
-        widest = max(rows, key=lambda row: (len(row.names) if row.lines <= 5 else 0, -row.lines), default=None)
-        raise UserError(
-            f"{file} has no column {text_names[0]!r}. Its columns are: {listed(widest.names if widest else ())}. "
-            "Pick one with --text-col. If these look wrong, give --delimiter, or add a row of column names."
+class _Records:
+    """The rows below a header, each with a cell for every column. A row that does not fit is an error."""
+
+    def __init__(self, file: str, lines: Iterator[str], header: Row, reading: Reading, is_quoted: bool) -> None:
+        self.file, self.header, self.reading, self.is_quoted = file, header, reading, is_quoted
+        self.lines = _Lines(_below(header, lines), header.lines)
+        self.width = len(header.names)
+        self.texts, self.id = text_keys(reading.source), id_key(reading.source)
+        # The names of the cells. Files that were joined end to end may each have their own order.
+        self.keys = header.keys
+        self.names = {*self.keys, *self.texts, self.id} - {""}
+        # The dialect that the last doubtful record turned out to be in.
+        self.dialect = _SPREADSHEET
+        self.order: list[int] | None = None
+        self.widths: range | None = None
+        # A short row whose next row is still to be read, and where it is.
+        self.short: tuple[list[str], str] | None = None
+        self.noted: dict[str, list[int]] = {}
+
+    def __iter__(self) -> Iterator[list[str]]:
+        lines, width, is_below_gap = self.lines, self.width, False
+        reader = csv.reader(lines, delimiter=self.header.delimiter, **_SPREADSHEET)
+        while lines.start_record():
+            cells, record = _next_cells(reader), "".join(lines.taken)
+            if cells is not None and _is_blank(cells) and (width > 1 or not record.strip()):
+                is_below_gap = True
+                continue
+            is_plain = len(cells or ()) == width and len(lines.taken) == 1 and '\\"' not in record
+            is_suspect = cells and (is_below_gap or not is_plain or self._has_a_name(cells))
+            if not (cells and is_suspect and self._is_header(cells, is_below_gap)):
+                cells = cells if cells and is_plain and self.widths and not self.short else self._mended(cells)
+                if _STRAY_RETURN in "".join(lines.taken):
+                    cells = [cell.replace(_STRAY_RETURN, "\r") for cell in cells]
+                yield [cells[at] for at in self.order] if self.order else cells
+            is_below_gap = False
+        for warning, (first, count) in self.noted.items():
+            self.reading.warnings.append(f"{self.file} has {count:,} {warning.format(f'the first in line {first}')}")
+
+    def _has_a_name(self, cells: list[str]) -> bool:
+        """A quick test that every header passes."""
+        names = self.names
+        return cells[0].strip().casefold() in names or cells[-1].strip().casefold() in names or bool(names & {*cells})
+
+    def _is_header(self, cells: list[str], is_below_gap: bool) -> bool:
+        """Whether a row is the header of another file that was joined to this one. Its order holds from here on."""
+        keys, own = [simplified(cell) for cell in cells], self.header.keys
+        if self.width == 1:
+            if keys == own:
+                self._note("row(s) that only repeat the header, {}. If files were joined, delete those.")
+            return False
+        if keys == own or (sorted(keys) == sorted(own) and len(set(own)) == len(own)):
+            self.keys, self.order = keys, None if keys == own else [keys.index(key) for key in own]
+            return True
+        found = set(map(simplified, re.split(f"[{DELIMITERS}]", keys[0])) if len(keys) == 1 else keys) - {""}
+        has_id = self.id in found and (
+            bool(self.texts & found) or (self.id, self.id) in zip(keys, self.keys, strict=False)
         )
-    header = min(named, key=lambda row: (row.lines, -len(row.names)))
-    return header if len(header.names) > 1 else Header(_NO_DELIMITER, header.names, header.lines)
+        if has_id or len(found & set(own)) > 1 or (is_below_gap and self.texts & found and are_names(keys)):
+            if [key for key in keys if key] == [key for key in self.keys if key]:
+                return True
+            raise UserError(
+                f"{self._where()} looks like a header, and differs from that in line {self.header.lines}. If the first "
+                "is a title, delete it with its rows. If files were joined, give the folder that holds them instead."
+            )
+        return False
+
+    def _mended(self, cells: list[str] | None) -> list[str]:
+        """The cells of a record that is not plainly one row of the header's width."""
+        # The header, or else every row, may end with delimiters that the other lacks.
+        named = max(at for at, name in enumerate(self.keys, 1) if name)
+        self.widths = self.widths or range(named, max(self.width, len(cells or ())) + 1)
+        if cells is None or not self._fits(cells) or self._is_escaped():
+            cells = self._in_other_dialect(cells)
+        if self._has_swallowed_rows():
+            cells, self.dialect = self._read_again(_UNQUOTED) or [], _UNQUOTED
+        if self.short and self._continues(self.short[0], cells):
+            raise self._misfit(*self.short)
+        self.short = None
+        if not self._fits(cells):
+            needed = max(at for at, key in enumerate(self.keys, 1) if key in (*self.texts, self.id))
+            if not needed <= len(cells) < self.width or '\\"' in self.lines.taken[0]:
+                raise self._misfit(cells, self._where())
+            self.short = cells, self._where()
+            self._note("row(s) that lack their last cells, {}. Those cells are taken to be blank.")
+        return (cells + [""] * self.width)[: self.width]
+
+    def _fits(self, cells: list[str]) -> bool:
+        return len(cells) == self.width or (len(cells) in (self.widths or ()) and _is_blank(cells[self.width :]))
+
+    def _continues(self, short: list[str], cells: list[str]) -> bool:
+        """Whether two rows may be the halves of one, cut at a line break that had no quotes round it."""
+        return len(short) + len(cells) - 1 == self.width and not _are_alike([short[0], cells[0]])
+
+    def _is_escaped(self) -> bool:
+        """Whether a record that fits has quotes after backslashes, and is not as a spreadsheet would write it."""
+        record, delimiter = "".join(self.lines.taken).rstrip("\r\n"), re.escape(self.header.delimiter)
+        if '\\"' not in record:
+            return False
+        rest, n_quoted = re.subn(rf'(?<![^{delimiter}]) *"[^"]*(?:""[^"]*)*"(?![^{delimiter}])', "", record)
+        return self.dialect is _BACKSLASHES or (n_quoted > 0 and '"' in rest)
+
+    def _has_swallowed_rows(self) -> bool:
+        """Whether a cell of several lines is rather some rows between two stray quotes, in a file with no quoting."""
+        rows = [line.split(self.header.delimiter) for line in self.lines.taken if line.strip()]
+        if len(rows) < 2 or len(rows[0]) != self.width or self.is_quoted or min(map(len, rows)) < 2:
+            return False
+        is_tsv, is_alike = self.header.delimiter == "\t", any(map(_are_alike, zip(*rows, strict=False)))
+        if is_tsv and is_alike:
+            self._note("quote(s) that open no cell, {}, and would join rows. They are read as part of the text.")
+            return True
+        if is_tsv and all(len(row) == self.width for row in rows):
+            raise UserError(
+                f"{self._where()} opens a quote that closes {len(self.lines.taken) - 1} line(s) on. If those lines are "
+                "rows, delete the quote. If they are one text, replace the tabs in it by spaces."
+            )
+        if is_alike or is_tsv:
+            self._note("text(s) whose lines look like rows, {}. If they are rows, delete the quote that starts it.")
+        return False
+
+    def _in_other_dialect(self, first_reading: list[str] | None) -> list[str]:
+        """Read a record again as Spark writes CSV, with backslashes, or as much TSV is written, with no quoting."""
+        dialects = [_BACKSLASHES] if '\\"' in "".join(self.lines.taken) and self.dialect is not _UNQUOTED else []
+        dialects += [_UNQUOTED] if self.header.delimiter == "\t" else []
+        for dialect in (*dialects, _SPREADSHEET):
+            cells = self._read_again(dialect)
+            if cells is not None and self._fits(cells):
+                self.dialect = dialect
+                return cells
+        if first_reading is None:
+            raise UserError(
+                f"{self._where()} has a quote that is not closed at the end of its cell. Double each quote in a "
+                "text, and put quotes round that text."
+            )
+        return first_reading
+
+    def _read_again(self, dialect: dict[str, Any]) -> list[str] | None:
+        self.lines.restart_record()
+        return _next_cells(csv.reader(self.lines, delimiter=self.header.delimiter, **dialect))
+
+    def _note(self, warning: str) -> None:
+        self.noted.setdefault(warning, [self.lines.finished + 1, 0])[1] += 1
+
+    def _where(self) -> str:
+        return f"Line {self.lines.finished + 1} of {self.file}, which starts {self.lines.taken[0].rstrip()[:40]!r},"
+
+    def _misfit(self, cells: list[str], where: str) -> UserError:
+        return UserError(
+            f"{where} has {len(cells)} cells where the header has {self.width}. Put quotes round each text that holds "
+            "the delimiter or a line break, add a delimiter for each missing cell, or delete the line if it is no row."
+        )
 
 
-def _top_rows(lines: Sequence[str], delimiter: str) -> Iterator[Header]:
-    csv.field_size_limit(_LONGEST_CELL)
-    reader = csv.reader(_Lines(lines), delimiter=delimiter, skipinitialspace=True)
-    for cells in reader:
-        yield Header(delimiter, tuple(cell.strip() for cell in cells), reader.line_num)
+def _are_alike(cells: Iterable[str]) -> bool:
+    """Whether cells differ only in their numbers, as ids and times do."""
+    shapes = {re.sub(r"\d+", "0", cell.strip()) for cell in cells}
+    return len(shapes) == 1 and "0" in shapes.pop()
 
 
-def read_records(lines: Iterable[str], header: Header, file: str) -> Iterator[list[str]]:
-    """The rows below the header, each with a cell for every column. A row that does not fit is an error."""
-    width, names = len(header.names), list(header.names)
-    source = _Lines(_below(header, iter(lines)), header.lines)
-    reader = csv.reader(source, delimiter=header.delimiter, **_SPREADSHEET)
-    widths = None
-    while source.start_record():
-        cells = _next_cells(reader)
-        if cells is not None and _is_blank(cells) and (width > 1 or _is_blank(source.taken)):
-            continue
-        widths = widths or _widths(names, cells or [])
-        if cells is None or not _fits(cells, width, widths):
-            cells = _in_other_dialect(source, header, widths) or _refuse(source, cells, width, file)
-        if _STRAY_RETURN in "".join(source.taken):
-            cells = [cell.replace(_STRAY_RETURN, "\r") for cell in cells]
-        # Files that were joined end to end repeat their header.
-        if cells != names or width == 1:
-            yield cells if len(cells) == width else (cells + [""] * width)[:width]
-
-
-def _below(header: Header, lines: Iterator[str]) -> Iterator[str]:
+def _below(header: Row, lines: Iterator[str]) -> Iterator[str]:
     """The lines below the header. A carriage return alone ends one only if it ends the header."""
     if "".join(itertools.islice(lines, header.lines)).endswith("\r"):
         yield from lines
@@ -95,15 +228,6 @@ def _is_blank(cells: Iterable[str]) -> bool:
     return not "".join(cells).strip()
 
 
-def _widths(names: list[str], first_row: list[str]) -> range:
-    """How many cells a row may have. The header, or else every row, may end with delimiters that the other lacks."""
-    return range(max(at for at, name in enumerate(names, 1) if name), max(len(names), len(first_row)) + 1)
-
-
-def _fits(cells: list[str], width: int, widths: range) -> bool:
-    return len(cells) == width or (len(cells) in widths and _is_blank(cells[width:]))
-
-
 def _next_cells(reader: Iterator[list[str]]) -> list[str] | None:
     try:
         return next(reader)
@@ -111,35 +235,12 @@ def _next_cells(reader: Iterator[list[str]]) -> list[str] | None:
         return None
 
 
-def _in_other_dialect(source: "_Lines", header: Header, widths: range) -> list[str] | None:
-    """Read a record again as Spark writes CSV, with backslashes, or as much TSV is written, with no quoting."""
-    dialects = [_BACKSLASHES] if '\\"' in source.taken[0] or '\\"' in source.taken[-1] else []
-    if header.delimiter == "\t":
-        dialects.append(_UNQUOTED)
-    for dialect in dialects:
-        source.restart_record()
-        cells = _next_cells(csv.reader(source, delimiter=header.delimiter, **dialect))
-        if cells is not None and _fits(cells, len(header.names), widths):
-            return cells
-    return None
-
-
-def _refuse(source: "_Lines", cells: list[str] | None, width: int, file: str) -> list[str]:
-    where = f"Line {source.finished + 1} of {file}, which starts {source.taken[0].rstrip()[:40]!r},"
-    if cells is None:
-        raise UserError(f"{where} has a quote that is not closed at the end of its cell. Double each quote in a text.")
-    raise UserError(
-        f"{where} has {len(cells)} cells where the header has {width}. "
-        "Put quotes round each text that holds the delimiter or a line break, or delete the line if it is no row."
-    )
-
-
 class _Lines:
     """Lines for a CSV reader, which can go back to the start of a record."""
 
     def __init__(self, lines: Iterable[str], finished: int = 0) -> None:
-        # Before Python 3.11, the reader refuses NUL.
-        self._lines = (line.replace("\0", " ") for line in lines)
+        # Before Python 3.11, the reader refuses NUL. Each of several joined files may start with a byte-order mark.
+        self._lines = (line.replace("\0", " ").removeprefix("\ufeff") for line in lines)
         self._again: deque[str] = deque()
         self.finished = finished
         self.taken: list[str] = []

@@ -1,25 +1,57 @@
-"""Bytes to text, strictly. Spark's readers put U+FFFD for what they cannot decode, and lack the Windows code pages."""
+"""From a file's bytes to its lines: unpacked, and decoded strictly."""
 
+import bz2
 import codecs
-from collections.abc import Iterable, Iterator
-
-import pandas as pd
-from pyspark.sql import Column
-from pyspark.sql import functions as F
+import gzip
+import io
+import lzma
+import re
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, Any
 
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.io.inputs.failures import refusal
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 UTF_8 = "utf-8"
+CODECS: dict[str, Callable[[IO[bytes]], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    # Reddit's dumps need a window of 2 GiB, which is 16 times what zstd allows unless it is told.
+    ".zst": lambda stream: zstd.open(stream, options={zstd.DecompressionParameter.window_log_max: 31}),
+}
 
+_CHUNK_BYTES = 2**20
 _BYTE_ORDER_MARK = "\ufeff"
 # ASCII in UTF-16 is valid UTF-8, with a NUL beside each letter.
-_WIDE = r"\x00[^\x00]\x00[^\x00]\x00"
+_WIDE = re.compile(r"\x00|.\x00|.{0,200}?\x00[^\x00]\x00[^\x00]\x00", re.DOTALL)
 _CURE = (
     "Name its encoding with --encoding, such as windows-1252 (Excel's CSV in Western Europe and the Americas) "
     "or utf-16 (Excel's Unicode Text). If it is no text file, give --input-format."
 )
 _SHOWN_BYTES = 20
+
+
+def unpacked(stream: IO[bytes], name: str) -> Iterator[bytes]:
+    """A file's content in pieces, decompressed as its name says."""
+    codec = CODECS.get("." + name.rpartition(".")[2])
+    content = codec(stream) if codec else stream
+    try:
+        while chunk := content.read(_CHUNK_BYTES):
+            yield chunk
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
+        if not codec:
+            raise
+        raise UserError(
+            f"{name} cannot be read ({error}). A compressed file is damaged, or is not what its name says. "
+            "Fetch it again."
+        ) from error
 
 
 def decode_chunks(chunks: Iterable[bytes], encoding: str, name: str, is_whole: bool = True) -> Iterator[str]:
@@ -28,7 +60,7 @@ def decode_chunks(chunks: Iterable[bytes], encoding: str, name: str, is_whole: b
     try:
         for number, chunk in enumerate(chunks):
             text = decoder.decode(chunk)
-            if number == 0 and "\0" in text[:2]:
+            if number == 0 and _WIDE.match(text):
                 raise UserError(f"{name} is not {encoding} text: it starts with NUL bytes. {_CURE}")
             yield text.removeprefix(_BYTE_ORDER_MARK) if number == 0 else text
         yield decoder.decode(b"", final=is_whole)
@@ -42,21 +74,18 @@ def _whereabouts(error: UnicodeError) -> str:
     return f", at {repr(bytes(error.object[max(0, error.start - _SHOWN_BYTES) : error.end + _SHOWN_BYTES]))[1:]}"
 
 
-def is_utf8(data: Column) -> Column:
-    """Whether bytes are UTF-8 text. Casting checks nothing, but encoding again changes whatever was malformed."""
-    text = data.cast("string")
-    return (F.encode(text, "UTF-8") == data) & ~(text.contains("\0") & text.rlike(_WIDE))
+def split_lines(chunks: Iterable[str]) -> Iterator[str]:
+    """Cut text into lines that end in LF, CRLF or CR, wherever the chunks end."""
+    unfinished: list[str] = []
+    for chunk in chunks:
+        unfinished.append(chunk)
+        if "\n" in chunk or "\r" in chunk:
+            *lines, last = io.StringIO("".join(unfinished), newline="").readlines()
+            unfinished = [last]
+            yield from lines
+    yield from io.StringIO("".join(unfinished), newline="")
 
 
-def decoded(data: Column, encoding: str, name: Column) -> Column:
-    """Decode each value of a binary column. `name` says where a value is from, for the message."""
-    if encoding == UTF_8:
-        refused = refusal(name, f" is not {UTF_8} text. {_CURE}")
-        return F.when(~is_utf8(data), refused).otherwise(data.cast("string"))
-
-    def decode(values: pd.Series, names: pd.Series) -> pd.Series:
-        pairs = zip(values, names, strict=True)
-        texts = [None if value is None else "".join(decode_chunks([value], encoding, name)) for value, name in pairs]
-        return pd.Series(texts, dtype=object)
-
-    return F.pandas_udf(decode, "string")(data, name)  # type: ignore[call-overload]
+def first_lines(chunks: Iterable[bytes], encoding: str, name: str) -> list[str]:
+    """The lines in the first of a file's pieces."""
+    return list(split_lines(decode_chunks([next(iter(chunks), b"")], encoding, name, is_whole=False)))

@@ -1,4 +1,4 @@
-"""JSON in any layout: a value a line, an array, or indented values one after another. Nothing here needs Spark."""
+"""JSON in any layout: a value a line, an array, or indented values one after another."""
 
 import itertools
 import json
@@ -10,18 +10,22 @@ from ddmafs_spark.errors import UserError
 
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _DECODER = json.JSONDecoder()
+# The files of an X archive are scripts that each set one variable to an array.
+_ASSIGNMENT = re.compile(r"^\s*(?:window\.YTD|Grailbird\.data)[\w.]+\s*=")
 
 
-def read_objects(file: str, lines: Iterator[str]) -> Iterator[dict[str, Any]]:
-    """Each object in a file, or in its arrays."""
+def read_objects(file: str, lines: Iterator[str], is_whole: bool = True) -> Iterator[dict[str, Any]]:
+    """Each object in a file, or in its arrays. Without `is_whole`, the lines are a part of a file of JSON Lines."""
     for number, line in enumerate(lines):
         try:
-            values = list(_values(line))
+            values = _values(_ASSIGNMENT.sub("", line) if number == 0 else line)
         except json.JSONDecodeError as error:
-            if _NOT_SPACE.search(line, error.pos):
+            if not is_whole:
+                raise UserError(f"{file} has changed while it was read. Run the job again.") from None
+            if _NOT_SPACE.search(error.doc, error.pos):
                 raise _malformed(file, number, error) from None
             # The line ends in mid-value, as in an indented file.
-            yield from _remaining_objects(file, number, "".join(itertools.chain([line], lines)))
+            yield from _remaining_objects(file, number, "".join(itertools.chain([error.doc], lines)))
             return
         for value in values:
             yield from _objects(value, file, number)
@@ -35,11 +39,12 @@ def _remaining_objects(file: str, lines_before: int, text: str) -> Iterator[dict
         raise _malformed(file, lines_before, error) from None
 
 
-def _values(text: str) -> Iterator[Any]:
-    end = 0
+def _values(text: str) -> list[Any]:
+    values, end = [], 0
     while start := _NOT_SPACE.search(text, end):
         value, end = _DECODER.raw_decode(text, start.start())
-        yield value
+        values.append(value)
+    return values
 
 
 def _objects(value: Any, file: str, lines_before: int) -> Iterator[dict[str, Any]]:
@@ -58,24 +63,3 @@ def _malformed(file: str, lines_before: int, error: json.JSONDecodeError) -> Use
         f"Line {lines_before + error.lineno} of {file} is not valid JSON ({error.msg.removesuffix(' at')}, "
         f"near {near!r}). Mend or delete it, or the line before if that one is cut short."
     )
-
-
-def merged(example: Any, value: Any) -> Any:
-    """Grow `example` to have every key of `value`, and the more general type where the two differ."""
-    if value is None:
-        return example
-    if isinstance(value, dict) and isinstance(example, dict | None):
-        example = example or {}
-        for key, inner in value.items():
-            example[key] = merged(example.get(key), inner)
-        return example
-    if isinstance(value, list) and isinstance(example, list | None):
-        item = example[0] if example else None
-        for inner in value:
-            item = merged(item, inner)
-        return [item]
-    if isinstance(value, str):
-        return ""
-    if example is None or type(example) is type(value):
-        return value if example is None else max(example, value, key=abs)
-    return 0.5 if {type(example), type(value)} == {int, float} else ""

@@ -1,5 +1,6 @@
 """Column names as people type them."""
 
+import functools
 import unicodedata
 from collections.abc import Iterable
 
@@ -7,6 +8,7 @@ _MOST_LISTED = 60
 _LONGEST_LISTED = 60
 
 
+@functools.lru_cache(maxsize=4096)
 def simplified(name: str) -> str:
     """The form in which two spellings of a name are equal."""
     return unicodedata.normalize("NFKC", name).strip().casefold()

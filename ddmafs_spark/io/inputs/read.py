@@ -1,44 +1,102 @@
-"""From a path, a glob or a table's name to standard rows."""
+"""From a local path or glob to standard rows, with no Spark."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from typing import IO
 
-from pyspark.sql import DataFrame, SparkSession
+import pyarrow as pa
 
 from ddmafs_spark.config.source import Source
-from ddmafs_spark.io.inputs.csv_files import read_csv
-from ddmafs_spark.io.inputs.failures import explained
-from ddmafs_spark.io.inputs.json_files import read_json
-from ddmafs_spark.io.inputs.locate import Place, locate
-from ddmafs_spark.io.inputs.plain import read_files, read_lines
-from ddmafs_spark.io.inputs.standard import Input, standardise
-from ddmafs_spark.io.inputs.tables import read_delta, read_table
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.inputs.contents import (
+    check_agreement,
+    common_schema,
+    conformed,
+    schemas_by_file,
+    summarised,
+    with_partitions,
+)
+from ddmafs_spark.io.inputs.decoding import first_lines, unpacked
+from ddmafs_spark.io.inputs.files import read_documents, read_file, shared_depth
+from ddmafs_spark.io.inputs.formats import choose, without_columns
+from ddmafs_spark.io.inputs.locate import local_files, spark_reason
+from ddmafs_spark.io.inputs.names import simplified
+from ddmafs_spark.io.inputs.partitions import partition_fields
+from ddmafs_spark.io.inputs.reading import Piece, Reading
+from ddmafs_spark.io.inputs.rows import LocalInput, standardise_table
 
 
-def read_source(spark: SparkSession, source: Source, delta_version: int | None = None) -> Input:
-    """Read and check one input. A Delta table is read at `delta_version`, or else as it is now."""
-    with explained(source.path):
-        place = locate(spark, source)
-        frame, version = _read(spark, place, source, delta_version)
-    if place.format in ("lines", "files"):
-        # These have no columns of their own, and the settings may be meant for another source.
-        source = replace(source, text_col="text", id_col=None)
-    found = standardise(frame, source)
-    pinned = {} if version is None else {"delta_version": version}
-    return replace(found, record={"path": source.path, "format": place.format, **pinned, **found.record})
+def read_local(source: Source) -> LocalInput:
+    """Read and check one input. Its rows come in the order of the files' names, and of the rows in each."""
+    table, reading = _read(source, uses_all=False)
+    found = standardise_table(table, without_columns(reading.formats, source))
+    record = {"path": source.path, "format": reading.format, **found.record}
+    return LocalInput(found.table, record, [*summarised(reading.warnings), *found.warnings])
 
 
-def _read(spark: SparkSession, place: Place, source: Source, version: int | None) -> tuple[DataFrame, int | None]:
-    match place.format:
-        case "delta":
-            return read_delta(spark, place.target, version)
-        case "table":
-            return read_table(spark, place.target, version)
-        case "parquet":
-            return spark.read.option("recursiveFileLookup", not place.is_partitioned).parquet(place.target), None
-        case "json":
-            return read_json(spark, place, source), None
-        case "lines":
-            return read_lines(spark, place, source.encoding), None
-        case "files":
-            return read_files(spark, place, source.encoding), None
-    return read_csv(spark, place, source), None
+def read_columns(source: Source) -> pa.Table:
+    """All the columns of a local input, as its files have them. A header is the row that names the `text_col`."""
+    return _read(source, uses_all=True)[0]
+
+
+def _read(source: Source, uses_all: bool) -> tuple[pa.Table, Reading]:
+    if reason := spark_reason(source):
+        raise UserError(f"Spark is needed, because {reason}.")
+    files, kind = local_files(source)
+    chosen = choose(files, source, kind, lambda file: first_lines(_chunks(file), source.encoding, file))
+    reading = Reading(source, chosen.format, uses_all=uses_all, warnings=list(chosen.warnings))
+    if chosen.format == "files":
+        documents = ((file, _chunks(file)) for file in chosen.files)
+        return pa.concat_tables(read_documents(documents, shared_depth(chosen.files), source.encoding)), reading
+    pieces = list(_pieces(chosen.files, reading))
+    schemas = schemas_by_file((file, table.schema) for file, table in pieces)
+    common, partitions = common_schema(schemas, source), partition_fields(chosen.files, chosen.format)
+    reading.warnings += check_agreement(schemas, common, source)
+    if "parquet" in reading.formats:
+        common = _common_to_parquet(list(schemas.values()), common, source)
+    elif any(_differs(table.schema, common) for _, table in pieces):
+        # How a JSON value is written as a string cannot be told from its Arrow value.
+        pieces.clear()
+        pieces.extend(_pieces(chosen.files, replace(reading, schema=common)))
+    schema = with_partitions(common, partitions)
+    return pa.concat_tables(conformed(file, table, schema, partitions) for file, table in pieces), reading
+
+
+@contextmanager
+def _opened(file: str) -> Iterator[IO[bytes]]:
+    try:
+        with open(file, "rb") as stream:
+            yield stream
+    except OSError as error:
+        raise UserError(f"{file} cannot be read: {error.strerror or error}.") from error
+
+
+def _chunks(file: str) -> Iterator[bytes]:
+    with _opened(file) as stream:
+        yield from unpacked(stream, file)
+
+
+def _pieces(files: Sequence[str], reading: Reading) -> Iterator[Piece]:
+    for file in files:
+        with _opened(file) as stream:
+            yield from read_file(file, stream, reading)
+
+
+def _differs(schema: pa.Schema, common: pa.Schema) -> bool:
+    types = {simplified(field.name): field.type for field in common}
+    return any(field.type not in (types[simplified(field.name)], pa.null()) for field in schema)
+
+
+def _common_to_parquet(schemas: list[pa.Schema], common: pa.Schema, source: Source) -> pa.Schema:
+    """Parquet has types of its own, which are widened where that loses nothing, and never made strings."""
+    names = {simplified(name): name for name in common.names}
+    renamed = [
+        pa.schema({names[simplified(one.name)]: one.type for one in schema}) for schema in dict.fromkeys(schemas)
+    ]
+    try:
+        return pa.unify_schemas(renamed, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise UserError(
+            f"The files of {source.path} disagree on a column's type ({error}). Save them all with the same one."
+        ) from error

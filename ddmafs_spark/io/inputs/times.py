@@ -1,164 +1,152 @@
-"""Times as people write them. One without a zone is in UTC, whatever the session's zone."""
+"""Times as people write them. One without a zone is in UTC.
 
+Which comes first in 01/02/24 is settled by all the values of a column. So they are read twice: `time_findings` says
+what is doubtful about each, and when those have been counted, `read_times` reads them in the order that fits all.
+"""
+
+import functools
 import re
-from collections.abc import Callable
+from datetime import datetime, timedelta, timezone, tzinfo
+from typing import TypeGuard
+from zoneinfo import ZoneInfo
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql.types import DateType, NumericType, StringType, TimestampNTZType, TimestampType
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from ddmafs_spark.config.source import DAY_FIRST, MONTH_FIRST
-from ddmafs_spark.errors import UserError
-from ddmafs_spark.io.inputs.columns import Found, wrong_type
-from ddmafs_spark.io.inputs.survey import Survey
+from ddmafs_spark.config.source import DAY_FIRST, EPOCH, MONTH_FIRST, YEAR_FIRST
+from ddmafs_spark.io.inputs.time_forms import COMPACT, FORMS, ISO, MONTHS, ZONES, from_pattern
+from ddmafs_spark.io.inputs.values import TIME, each_value
 
-_MONTHS = "jan,feb,mar,apr,may,jun,jul,aug,sep,oct,nov,dec"
-_MONTH = rf"({_MONTHS.replace(',', '|')})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
-_YEAR = r"(\d{4}|\d\d)"
-# Five groups: hour, minute, second, am or pm, and offset.
-_CLOCK = (
-    r"(?:(?:t|,? (?:at )?)(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?(?: ?([ap])m)?"
-    r" ?(?:z|utc|gmt)?([+-]\d\d(?::?\d\d)?)?(?: utc)?)?"
-)
-# Each way to write a date, and which of its groups are the year, the month and the day.
-# With the mark _EITHER, the month and the day may be the other way round.
-_SURE, _EITHER = "\n", "\r"
-_DATES = {
-    # With dashes, 24-02-15 could start with the year as well.
-    rf"(?!\d+-\d+-\d\d\b)(\d\d?)[-/.](\d\d?)[-/.]{_YEAR}": _EITHER + "|$3|$2|$1",
-    r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)": _SURE + "|$1|$2|$3",
-    r"((?:19|20)\d\d)(\d\d)(\d\d)": _SURE + "|$1|$2|$3",
-    rf"{_DAY}[ -]{_MONTH},?[ -]{_YEAR}": _SURE + "|$3|$2|$1",
-    rf"{_MONTH} {_DAY},? {_YEAR}": _SURE + "|$3|$1|$2",
-}
-_ORDERS = (DAY_FIRST, MONTH_FIRST)
-_READINGS = "_ddmafs_times"
+# For each order, which of three numbers are the year, the month and the day.
+ORDERS = {DAY_FIRST: (2, 1, 0), MONTH_FIRST: (2, 0, 1), YEAR_FIRST: (0, 1, 2)}
+PAIRS = (DAY_FIRST, MONTH_FIRST), (DAY_FIRST, YEAR_FIRST), (MONTH_FIRST, YEAR_FIRST)
+# What may be so of a value, one bit each: it cannot be read in an order, two orders give different times, or it is
+# a number that is both an epoch and the digits of a date and a time.
+FINDINGS = (*(f"not {order}" for order in ORDERS), *(f"{one} or {other}" for one, other in PAIRS), "compact")
 
-# Spark's cast takes these as they are. It also takes 2024 and 10:30, which are no dates.
-_ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$"
-_TWITTER = r"^\w{3} \w{3} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4}$"
-_NUMBER = r"^\d{1,19}(\.\d+)?([eE]\+?\d\d?)?$"
+_NUMBER = re.compile(r"\d{1,19}(\.\d+)?(e\+?\d\d?)?", re.IGNORECASE | re.ASCII)
 # In each unit, these bounds are the years 1973 and 2286. No number lies within the bounds of two units.
 _EPOCH_SECONDS = (1e8, 1e10)
 _UNITS_A_SECOND = (1, 1e3, 1e6, 1e9)
 # Spreadsheets count days: 1970 starts on this one. The bounds are the years 1954 and 2119.
 _SERIAL_1970 = 25569
 _SERIAL_DAYS = (20_000, 80_000)
-# As in POSIX, 68 is 2068 and 69 is 1969.
+# As in POSIX, 68 is 2068 and 69 is 1969. But few who write 55 mean 2055, so the user is asked.
 _FIRST_SHORT_YEAR = 69
+_DOUBTFUL_SHORT_YEARS = range(50, _FIRST_SHORT_YEAR)
+# Other years come from a misreading, a stand-in for "never" or another calendar.
+_YEARS = range(1000, 2287)
+_START = datetime(1970, 1, 1, tzinfo=timezone.utc)
+_MICROSECOND = timedelta(microseconds=1)
 
 
-class Times:
-    """A column of times. Which comes first in 01/02/2024 is settled by all its values, so reading takes two steps."""
-
-    def __init__(self, found: Found, time_format: str | None) -> None:
-        if not isinstance(found.type, StringType | NumericType | DateType | TimestampType | TimestampNTZType):
-            raise wrong_type(found, "time_col", "times, dates, numbers or text")
-        self._name = found.name
-        self._text = F.trim(found.column.cast("string"))
-        self._orders = [_ORDERS.index(time_format)] if time_format in _ORDERS else [0, 1]
-        self._both = _readings(found, self._text, None if time_format in _ORDERS else time_format)
-
-    def with_readings(self, frame: DataFrame) -> DataFrame:
-        """Add the column on which `evidence` and `settle` rest, so that each value is parsed once."""
-        return frame.withColumn(_READINGS, self._both)
-
-    def evidence(self) -> dict[str, Column]:
-        """Columns that hold a row's value where it is missing, unreadable in some order, or differs between orders."""
-        is_given, readings = self._text != "", F.col(_READINGS)
-        return {
-            "no_time": F.when(~F.coalesce(is_given, F.lit(False)), ""),
-            "ambiguous": F.when(readings[0] != readings[1], self._text),
-            **{f"unread_{at}": F.when(is_given & readings[at].isNull(), self._text) for at in self._orders},
-        }
-
-    def settle(self, found: Survey) -> Column:
-        """The reading that suits every row, given a survey of `evidence`."""
-        unread = {at: found.counts[f"unread_{at}"] for at in self._orders}
-        best = min(unread, key=unread.__getitem__)
-        if unread[best]:
-            raise UserError(
-                f"The column {self._name!r} has {unread[best]:,} value(s) that cannot be read as a time like the "
-                f"others, such as {found.example(f'unread_{best}')}. Give their pattern with --time-format, "
-                "as in 'dd/MM/yyyy HH:mm', or leave those rows out with --where."
-            )
-        if list(unread.values()) == [0, 0] and found.counts["ambiguous"]:
-            raise UserError(
-                f"In the column {self._name!r}, {found.example('ambiguous')} could have the day or the month first. "
-                f"Give --time-format {DAY_FIRST} or --time-format {MONTH_FIRST}."
-            )
-        return F.col(_READINGS)[best]
+def is_pattern(time_format: str | None) -> TypeGuard[str]:
+    """Whether --time-format is a pattern, and not the name of an order or a kind."""
+    return time_format not in (None, EPOCH, *ORDERS)
 
 
-def _readings(found: Found, text: Column, pattern: str | None) -> Column:
-    """An array of the time with the day first and with the month first. Null stands for what cannot be read."""
-    if isinstance(found.type, TimestampType):
-        return _twice(found.column)
-    if isinstance(found.type, DateType | TimestampNTZType):
-        return _twice(F.try_to_timestamp(F.concat(found.column.cast("timestamp_ntz").cast("string"), F.lit("Z"))))
-    if pattern and re.search("[VzOXxZ]", re.sub("'[^']*'", "", pattern)):
-        return _twice(F.try_to_timestamp(text, F.lit(pattern)))
-    if pattern:
-        return _twice(F.try_to_timestamp(F.concat(text, F.lit(" Z")), F.lit(pattern + " X")))
-    counted = F.when(text.rlike(_NUMBER), _once(text.cast("double"), _from_number))
-    return (
-        F.when(text.rlike(_ISO), _twice(F.try_to_timestamp(text)))
-        .when(text.rlike(_TWITTER), _twice(_from_twitter(text)))
-        .when(counted.isNotNull(), _twice(counted))
-        .otherwise(_once(_parts(text), _from_parts))
-    )
+def time_findings(texts: pa.ChunkedArray, time_format: str | None) -> pa.ChunkedArray:
+    """For each value, the bits of those `FINDINGS` that are so."""
+    if _as_iso(texts, time_format) is not None:
+        return pa.chunked_array([pa.repeat(pa.scalar(0, pa.int8()), len(texts))])
+    return each_value(texts, functools.partial(_findings, time_format), pa.int8()).fill_null(0)
 
 
-def _twice(time: Column) -> Column:
-    return F.array_repeat(time, 2)
+def read_times(texts: pa.ChunkedArray, time_format: str | None, order: str) -> pa.ChunkedArray:
+    """The times, with `order` for those dates whose order is open."""
+    if (times := _as_iso(texts, time_format)) is not None:
+        return times
+    return each_value(texts, lambda text: _read(_parsed(text, time_format), time_format, order), TIME)
 
 
-def _from_twitter(text: Column) -> Column:
-    """Read Tue Jul 18 23:25:04 +0000 2017."""
-    year, month, day_and_clock, offset = text.substr(27, 4), text.substr(5, 3), text.substr(9, 11), text.substr(21, 5)
-    return F.try_to_timestamp(F.concat(F.concat_ws("-", year, _month(F.lower(month)), day_and_clock), offset))
+def _as_iso(texts: pa.ChunkedArray, time_format: str | None) -> pa.ChunkedArray | None:
+    """Arrow reads a column of sound ISO times far faster than Python does."""
+    if time_format is not None or not pc.all(pc.match_substring_regex(texts, ISO)).as_py():
+        return None
+    try:
+        return pc.replace_substring_regex(texts, r"(:\d\d:\d\d(?:\.\d+)?)$", r"\1Z").cast(TIME)
+    except pa.ArrowInvalid:
+        return None
 
 
-def _parts(text: Column) -> Column:
-    """An array of a mark, then year, month, day, hour, minute, second, half of the day and offset."""
-    parts = F.lower(F.regexp_replace(text, r"[\h\v]+", " "))
-    for date, groups in _DATES.items():
-        parts = F.regexp_replace(parts, f"^{_WEEKDAY}{date}{_CLOCK}$", groups + "|$4|$5|$6|$7|$8")
-    return F.split(parts, r"\|")
+def _findings(time_format: str | None, text: str) -> int:
+    parts = _parsed(text, time_format)
+    if isinstance(parts, dict) and "first" in parts:
+        times = {order: _read(parts, time_format, order) for order in ORDERS}
+        unread = [time is None for time in times.values()]
+        differ = [times[one] != times[other] for one, other in PAIRS]
+        return sum(is_so << bit for bit, is_so in enumerate([*unread, *differ]))
+    if _read(parts, time_format, DAY_FIRST) is None:
+        return 2 ** len(ORDERS) - 1
+    is_compact = isinstance(parts, int) and time_format != EPOCH and bool(COMPACT.fullmatch(text.strip()))
+    return is_compact << FINDINGS.index("compact")
 
 
-def _once(value: Column, use: Callable[[Column], Column]) -> Column:
-    """Apply `use` to a value that Spark would otherwise compute anew at each mention."""
-    return F.transform(F.array(value), use)[0]
+def _parsed(text: str, time_format: str | None) -> dict[str, str] | int | None:
+    """The named parts of a written time, or the microseconds of a counted one."""
+    text, forms = " ".join(text.split()), FORMS
+    if is_pattern(time_format):
+        forms = (from_pattern(time_format),)
+    elif _NUMBER.fullmatch(text) and (counted := _from_number(float(text))) is not None:
+        return counted
+    for form in forms:
+        if found := form.fullmatch(text):
+            return found.groupdict("")
+    return None
 
 
-def _from_parts(parts: Column) -> Column:
-    mark, year, month, day, hour, minute, second, half, offset = (F.get(parts, at) for at in range(9))
-    century = F.when(F.length(year) == 4, "").when(year < str(_FIRST_SHORT_YEAR), "20").otherwise("19")
-    hours = _or(hour, "0").cast("int")
-    hours = F.when(half == "", hours).when(hours <= 12, hours % 12 + F.when(half == "p", 12).otherwise(0))
-    # An hour such as 13 pm is null, and concat makes the whole null.
-    clock = F.concat(hours.cast("string"), F.lit(":"), _or(minute, "0"), F.lit(":"), _or(second, "0"), _or(offset, "Z"))
-
-    def time(month: Column, day: Column) -> Column:
-        return F.try_to_timestamp(F.concat(century, F.concat_ws("-", year, month, day), F.lit(" "), clock))
-
-    either = F.array(time(month, day), time(day, month))
-    return F.when(mark == _EITHER, either).when(mark == _SURE, _twice(time(_month(month), day)))
-
-
-def _month(month: Column) -> Column:
-    return F.when(F.length(month) < 3, month).otherwise(F.find_in_set(month, F.lit(_MONTHS)).cast("string"))
-
-
-def _or(part: Column, default: str) -> Column:
-    return F.when(part == "", default).otherwise(part)
-
-
-def _from_number(number: Column) -> Column:
-    seconds = F.when(number.between(*_SERIAL_DAYS), F.round((number - _SERIAL_1970) * 86400))
+def _from_number(number: float) -> int | None:
+    if _SERIAL_DAYS[0] <= number <= _SERIAL_DAYS[1]:
+        return round((number - _SERIAL_1970) * 86400) * 10**6
     for units in _UNITS_A_SECOND:
-        seconds = seconds.when((number / units).between(*_EPOCH_SECONDS), number / units)
-    return F.timestamp_micros(F.round(seconds * 1e6).cast("long"))
+        if _EPOCH_SECONDS[0] <= number / units <= _EPOCH_SECONDS[1]:
+            return round(number / units * 1e6)
+    return None
+
+
+def _read(parts: dict[str, str] | int | None, time_format: str | None, order: str) -> int | None:
+    """Microseconds since 1970, or None if the parts make no time."""
+    if not isinstance(parts, dict):
+        return parts
+    get = parts.get
+    if "first" in parts:
+        numbers = parts["first"], parts["middle"], parts["last"]
+        year, month, day = (numbers[at] for at in ORDERS[order])
+    else:
+        year, month, day = parts["year"], get("month", ""), get("day", "")
+    try:
+        date = _year(year, time_format), MONTHS.get(month[:3].lower()) or int(month or 1), int(day or 1)
+        clock = _hour(get("hour", ""), get("half", "")), int(get("minute") or 0), int(get("second") or 0)
+        micros = int(get("fraction", "")[:6].ljust(6, "0"))
+        zone = _zone(get("offset") or get("zone") or "Z", is_pattern(time_format))
+        return (datetime(*date, *clock, micros, zone) - _START) // _MICROSECOND
+    except (ValueError, LookupError, OSError):
+        return None
+
+
+def _year(written: str, time_format: str | None) -> int:
+    year = int(written)
+    if is_pattern(time_format):
+        return year + 2000 if len(written) == 2 else year
+    if len(written) == 2 and (time_format or year not in _DOUBTFUL_SHORT_YEARS):
+        return year + (2000 if year < _FIRST_SHORT_YEAR else 1900)
+    if year not in _YEARS:
+        raise ValueError(written)
+    return year
+
+
+def _hour(written: str, half: str) -> int:
+    hour = int(written or 0)
+    if half and hour > 12:
+        raise ValueError(written)
+    return hour % 12 + 12 * (half.lower() == "p") if half else hour
+
+
+@functools.lru_cache(maxsize=1024)
+def _zone(written: str, is_from_pattern: bool) -> tzinfo:
+    if offset := re.fullmatch(r"([+-])(\d\d?):?(\d\d)?", written):
+        return timezone(int(offset[1] + "1") * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)))
+    if "/" in written:
+        return ZoneInfo(written)
+    # CST is China's time too. In Spark's patterns it is Chicago's.
+    return timezone(timedelta(hours=-6 if is_from_pattern and written == "CST" else ZONES[written.upper()]))

@@ -1,22 +1,23 @@
 import csv
 import io
+import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.io.inputs.csv_records import find_header, read_records
+from ddmafs_spark.io.inputs.csv_records import read_csv
+from ddmafs_spark.io.inputs.reading import Reading
 
 CLEAN = [{"id": "1", "text": 'say "hi", twice'}, {"id": "2", "text": "path\\"}]
 
 
-def parse(content, delimiters=",;\t|"):
-    lines = io.StringIO(content, newline="").readlines()
-    header = find_header(lines, ["text"], delimiters, "a.csv")
-    names = [name.lower() for name in header.names]
-    rows = read_records(lines, header, "a.csv")
-    return [{name: cell for name, cell in zip(names, row, strict=True) if name} for row in rows]
+def parse(content, warnings=None):
+    reading = Reading(Source(), "csv", uses_all=True, warnings=[] if warnings is None else warnings)
+    rows = (row for table in read_csv("a.csv", io.StringIO(content, newline=""), reading) for row in table.to_pylist())
+    return [{name.lower(): cell or "" for name, cell in row.items() if not name.startswith("_c")} for row in rows]
 
 
 @pytest.mark.parametrize(
@@ -32,6 +33,9 @@ def parse(content, delimiters=",;\t|"):
         'id,text\n1,"say ""hi"", twice",\n2,path\\,\n',
         'id,text\n1,"say ""hi"", twice"\nid,text\n2,path\\\n',
         'id,text\n1,"say \\"hi\\", twice"\n2,path\\\n',
+        'id,text\n1,"say ""hi"", twice"\n\ufeff"Text","ID"\npath\\,2\n',
+        'Survey, all answers\nid,text\n1,"say ""hi"", twice"\n2,path\\\n',
+        'Text\nid,text\n1,"say ""hi"", twice"\n2,path\\\n',
         'text|id\nsay "hi", twice|1\npath\\|2\n',
     ],
 )
@@ -59,6 +63,18 @@ def test_a_single_column_keeps_its_commas_and_its_empty_answers():
         ('id,text\n1,"a\nb"\n2,one, two\n', "Line 4 of a.csv.*3 cells where the header has 2"),
         ("id,text,tag\n1,a,x\n2,one, two,\n", "Line 3 of a.csv.*4 cells"),
         ("id,text,tag\n1,broken\nin two,x\n", "Line 2 of a.csv.*2 cells"),
+        ("id,text\n1,broken\nin two\n", "Line 3 of a.csv.*1 cells"),
+        ("text,who\nbroken\nin two,x\n", "Line 2 of a.csv.*1 cells"),
+        ("kind,body\nphoto,fly fishing\n\ntext,super bowl\nvideo,acai\n", "no column 'text'.* kind, body"),
+        ('key,body\n1,"a list:\ntext\nmore"\n2,b\n', "no column 'text'.* key, body"),
+        ("key,body\n1,photo;text;video\n2,b\n", "no column 'text'.* key, body"),
+        ("1,photo,fly fishing\n2,text,super bowl\n3,video,acai\n", "no column 'text'"),
+        ("body\na\nb\nc\ntext\nd\n", "no column 'text'.* body"),
+        ("Kind,Text\nExport,May\n\nwho,text\na,b\n", "Line 4 .* looks like a header"),
+        ("id,text\n1,a\nid,body\n2,b\n", "Line 3 .* looks like a header"),
+        ("id,text,who\n1,a,x\ntext,id\nb,2\n", "Line 3 .* looks like a header"),
+        ("text,who\na,x\ntext;who\nb;y\n", "Line 3 .* looks like a header"),
+        ('who\ttext\nann\t"Best ever\nbo\tmy tv is 55"\n', "Line 2 .* opens a quote that closes 1 line"),
         ('title\nid,text\n1,"open\n2,swallowed\n', "Line 3 of a.csv.*quote that is not closed"),
         ("Answers\nid;body;tag\n1;a;b\n", "no column 'text'. Its columns are: id, body, tag. .*--text-col"),
     ],
@@ -66,6 +82,25 @@ def test_a_single_column_keeps_its_commas_and_its_empty_answers():
 def test_a_row_that_does_not_fit_is_named(content, message):
     with pytest.raises(UserError, match=message):
         parse(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "texts", "warning"),
+    [
+        ("id,text,who\n1,a\n2,b\n3,c,x\n", ["a", "b", "c"], "2 row(s) that lack their last cells"),
+        ('text\tid\n"a\t1\nb\t2\nc"\t3\n', ['"a', "b", 'c"'], "quote(s) that open no cell"),
+        ('id,text\n1,"a\n2,b"\n', ["a\n2,b"], "lines look like rows"),
+        ("text\na\ntext\nb\n", ["a", "text", "b"], "only repeat the header"),
+    ],
+)
+def test_a_doubtful_reading_is_warned_of(content, texts, warning):
+    warnings = []
+    assert [row["text"] for row in parse(content, warnings)] == texts
+    assert [warning in one for one in warnings] == [True]
+
+
+def test_a_cell_that_says_text_is_a_cell():
+    assert parse("id,kind,text\n1,text,text\n") == [{"id": "1", "kind": "text", "text": "text"}]
 
 
 CELLS = st.text(alphabet=list('ab ,;|\t"\\\r\né字\u2028'), max_size=8)
@@ -82,6 +117,8 @@ def test_whatever_a_spreadsheet_writes_is_read_back(texts, delimiter, quoting, t
     rows = [[str(number), text, note] for number, (text, note) in enumerate(texts)]
     sheet = io.StringIO(newline="")
     csv.writer(sheet, delimiter=delimiter, quoting=quoting).writerows([["id", "text", "note"], *rows])
+    # In TSV, a last cell whose lines each have a row's tabs could as well be rows.
+    assume(delimiter != "\t" or not any(re.search("[\r\n].*\t.*\t", note) for _, note in texts))
     found = parse(title + sheet.getvalue())
     assert [[cell.strip() for cell in row.values()] for row in found] == [
         [cell.strip() for cell in row] for row in rows

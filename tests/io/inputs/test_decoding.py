@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.io.inputs.decoding import decode_chunks
-from ddmafs_spark.io.inputs.streams import split_lines
+from ddmafs_spark.io.inputs.decoding import decode_chunks, split_lines
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)

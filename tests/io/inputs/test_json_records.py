@@ -1,4 +1,3 @@
-import functools
 import json
 
 import pytest
@@ -6,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.io.inputs.json_records import merged, read_objects
-from ddmafs_spark.io.inputs.streams import split_lines
+from ddmafs_spark.io.inputs.decoding import split_lines
+from ddmafs_spark.io.inputs.json_records import read_objects
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(max_size=5),
@@ -47,6 +46,16 @@ def test_a_fault_is_named_by_its_line(text, message):
         parse(text)
 
 
-def test_an_example_has_every_key_and_the_wider_type():
-    objects = [{"id": 1, "n": 1, "a": [{"x": 1}], "big": 1}, {"id": "x", "n": 2.5, "a": [{"y": "z"}], "big": 2**63}]
-    assert functools.reduce(merged, objects, None) == {"id": "", "n": 0.5, "a": [{"x": 1, "y": ""}], "big": 2**63}
+@pytest.mark.parametrize("between", [0, 1500], ids=["in one batch", "in two"])
+def test_values_of_several_types_get_the_wider_one(write, read, between):
+    first = {"id": 1, "text": "a", "n": 1, "a": [{"x": 1}], "edited": False, "meta": {"b": 1}}
+    last = {"id": "x", "text": "cut \ud83d", "n": 2.5, "a": [{"y": "z"}], "edited": 17, "meta": "none"}
+    found = read(write("a.json", json.dumps([first] * (1 + between) + [last])), keep_cols="n,a,edited,meta")
+    assert found["kept"][0] == {"n": 1.0, "a": [{"x": 1, "y": None}], "edited": "false", "meta": '{"b":1}'}
+    assert found["kept"][-1] == {"n": 2.5, "a": [{"x": None, "y": "z"}], "edited": "17", "meta": "none"}
+    assert found.pairs[-1] == ("x", "cut ?")
+
+
+def test_the_fields_of_an_unread_object_are_named(write, read):
+    with pytest.raises(UserError, match="Its columns are: post, who, post.body"):
+        read(write("a.json", '{"post": {"body": "tea"}, "who": 1}'))

@@ -1,16 +1,16 @@
 import bz2
-import csv
 import gzip
 import io
 import json
-import random
+import lzma
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.io.inputs import needs_delta
+from ddmafs_spark.io.inputs import input_bytes, needs_delta, read_columns, read_local, spark_reason
 
 ROWS = [("1234567890123456789", 'café "noir",\nsvp'), ("1234567890123456790", "thé €")]
 OBJECTS = [{"id": int(id), "text": text} for id, text in ROWS]
@@ -30,6 +30,9 @@ def parquet(rows):
     [
         ("a [1] 字+%20.parquet", parquet(OBJECTS), {}),
         ("a.jsonl.gz", gzip.compress(JSON_LINES.encode("utf-8-sig")), {}),
+        ("a.jsonl.xz", lzma.compress(JSON_LINES.encode()), {}),
+        ("json.txt", JSON_LINES, {}),
+        ("titled.txt", SHEET, {"id_col": "id"}),
         ("a.JSON", json.dumps(OBJECTS, indent=2), {}),
         ("joined.jsonl", JSON_LINES.replace("}\n", "}"), {}),
         ("a.jsonl", JSON_LINES.encode("utf-16"), {"encoding": "utf-16"}),
@@ -39,53 +42,56 @@ def parquet(rows):
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 25 else "",
 )
-def test_every_format_gives_the_same_rows(write, pairs, name, content, settings):
-    assert pairs(write(name, content), **settings) == ROWS
+def test_every_format_gives_the_same_rows(write, read, name, content, settings):
+    assert read(write(name, content), **settings).pairs == ROWS
 
 
 def test_json_ids_stay_whole_beside_a_rounded_one(write, read):
     found = read(write("a.jsonl", JSON_LINES + '{"id": 5.7E17, "text": "x"}'))
-    assert sorted(row.id for row in found.frame.collect()) == [*dict(ROWS), "5.7E17"]
+    assert found["id"] == [*dict(ROWS), "5.7E17"]
     assert "1 id(s) such as '5.7E17'. The ids were rounded" in found.warnings[0]
 
 
 def test_csv_files_are_matched_by_column_name_and_know_their_folders(write, read, tmp_path):
-    write("day=1/a.csv", "id,text\n1,one\n")
-    write("day=2/a.csv", "text;ID\ntwo;2\nthree;3\n")
+    write("day=1/a.csv", "id,text,who\n1,one,ann\n")
+    write("day=2/a.csv", "text;ID\ntwo;2\n")
     write("day=2/empty.csv", "")
-    found = read(tmp_path, keep_cols="day", where="id != 3").frame.select("id", "text", "kept.day")
-    assert sorted(map(tuple, found.collect())) == [("1", "one", "1"), ("2", "two", "2")]
+    write("day=2/_SUCCESS", "")
+    found = read(tmp_path, keep_cols="day,who")
+    assert found.pairs == [("1", "one"), ("2", "two")]
+    assert found["kept"] == [{"day": "1", "who": "ann"}, {"day": "2", "who": None}]
+    assert ["day=2/a.csv has no column 'who'" in one for one in found.warnings] == [True]
 
 
-def test_a_csv_file_that_spark_splits_comes_back_whole(spark, write, pairs):
-    draw = random.Random(0)
-    rows = [(f"{n:04}", "<" + "".join(draw.choices('ab,"\r\né字', k=draw.randrange(40))) + ">") for n in range(500)]
-    sheet = io.StringIO(newline="")
-    csv.writer(sheet).writerows([("id", "text"), *rows])
-    spark.conf.set("spark.sql.files.maxPartitionBytes", 3000)
-    try:
-        assert pairs(write("a.csv", sheet.getvalue())) == rows
-    finally:
-        spark.conf.unset("spark.sql.files.maxPartitionBytes")
+def test_rows_keep_the_order_of_the_files_and_of_their_lines(write, tmp_path):
+    write("b.csv", "text,n\nz,1\na,2")
+    write("a.csv", "text,n\nm,3")
+    write("c.csv", "text,n\nleft out,4")
+    source = Source(path=f"{tmp_path}/{{b,a}}.csv")
+    assert read_local(source).table["text"].to_pylist() == ["m", "z", "a"]
+    assert read_columns(source)["n"].to_pylist() == ["3", "1", "2"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
-def test_a_text_file_has_a_document_a_line(write, pairs, encoding):
-    path = write("a.txt", "чай \r\n\r\n  \nкофе\rчай".encode(encoding))
-    assert sorted(text for _, text in pairs(path, encoding=encoding, id_col="other")) == ["кофе", "чай", "чай"]
+def test_a_text_file_has_a_document_a_line(write, read, encoding):
+    path = write("a.txt", "text, чай \r\n\r\n  \nкофе\rкофе".encode(encoding))
+    assert sorted(read(path, encoding=encoding)["text"]) == ["text, чай", "кофе", "кофе"]
+
+
+def test_columns_that_were_named_for_several_sources_need_not_suit_plain_text(write, read):
+    path = write("a.txt", "tea")
+    assert read(path, text_col="body", is_long=True).warnings == []
+    assert "--text-col cannot apply" in read(path, text_col="body", shares_columns=True).warnings[0]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_folder_has_a_document_a_file(write, read, tmp_path, encoding):
-    write("my news/tea é+%41.txt", "thé\nvert\n".encode(encoding))
+    write("my news/tea.txt", "thé\nvert\n".encode(encoding))
     write("sport/53", "goal".encode(encoding))
     write("sport/empty.txt", "")
-    found = read(tmp_path, encoding=encoding, keep_cols="folder").frame.select("id", "text", "kept.folder")
-    assert sorted(map(tuple, found.collect())) == [
-        ("my news/tea é+%41.txt", "thé\nvert", "my news"),
-        ("sport/53", "goal", "sport"),
-        ("sport/empty.txt", None, "sport"),
-    ]
+    found = read(tmp_path, encoding=encoding, keep_cols="folder")
+    assert found.pairs == [("my news/tea.txt", "thé\nvert"), ("sport/53", "goal"), ("sport/empty.txt", None)]
+    assert [kept["folder"] for kept in found["kept"]] == ["my news", "sport", "sport"]
 
 
 def test_a_glob_of_text_files_is_lines_if_short_and_files_if_long(write, read, tmp_path):
@@ -93,15 +99,15 @@ def test_a_glob_of_text_files_is_lines_if_short_and_files_if_long(write, read, t
     write("b.txt", "three")
     write("notes.csv", "text\nfour")
     assert [read(tmp_path / "*.txt", is_long=is_long).record["rows"] for is_long in (False, True)] == [3, 2]
-    with pytest.raises(UserError, match="several formats, such as b.txt and notes.csv"):
+    with pytest.raises(UserError, match="several formats, such as a.txt and notes.csv"):
         read(tmp_path)
 
 
-def test_parquet_is_read_from_plain_and_partition_folders(write, pairs, tmp_path):
+def test_parquet_is_read_from_plain_and_partition_folders(write, read, tmp_path):
     for folder in ("plain", "plain/more", "parts/day=1", "parts/day=2"):
         write(f"{folder}/a.parquet", parquet([{"id": folder, "text": "x"}]))
-    assert pairs(tmp_path / "plain") == [("plain", "x"), ("plain/more", "x")]
-    assert pairs(tmp_path / "parts", where="day = 2") == [("parts/day=2", "x")]
+    assert read(tmp_path / "plain").pairs == [("plain", "x"), ("plain/more", "x")]
+    assert read(tmp_path / "parts", keep_cols="day")["kept"] == [{"day": 1}, {"day": 2}]
 
 
 @pytest.mark.parametrize(
@@ -120,8 +126,10 @@ def test_parquet_is_read_from_plain_and_partition_folders(write, pairs, tmp_path
         ("a.txt.gz", gzip.compress(b"tea\n" * 999)[:-12], "compressed file is damaged"),
         ("a.csv", "", "a.csv is empty"),
         ("two.csv", "Text,text\na,b", "more than one column 'text'"),
-        ("12:00.csv", "text\na", "colon in its name"),
         ("a.xlsx", "PK", "Save the sheet as CSV"),
+        ("a.zip", "PK", "is no zip file"),
+        ("a.car", "PK", "not the export of a Bluesky account"),
+        ("a.jsonl.zst", "{}", "compressed file is damaged"),
         ("a.dat", "text", "--input-format"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 10 else "",
@@ -138,7 +146,7 @@ def test_a_bad_file_gets_one_plain_message(write, read, name, content, message):
         ("{}/absent.csv", "No file or folder matches"),
         ("{}/*.csv", "No file or folder matches"),
         ("{}", "has no file to read"),
-        ("main.sales.absent", "the catalog has no such table"),
+        ("main.sales.absent", "Spark is needed, because .* catalog table"),
     ],
 )
 def test_a_missing_input_is_named(read, tmp_path, path, message):
@@ -158,3 +166,14 @@ def test_only_what_may_be_delta_needs_its_jars(write, tmp_path):
     write("table/_delta_log/0.json", "")
     assert all(map(needs_delta, [str(tmp_path / "table"), "main.sales.notes", "s3a://bucket/notes"]))
     assert not any(map(needs_delta, [str(tmp_path), str(tmp_path / "*.csv"), "absent.csv"]))
+
+
+def test_spark_is_needed_only_for_what_it_alone_reads(write, tmp_path):
+    write("table/_delta_log/0.json", "")
+    write("stream/_spark_metadata/0", "")
+    plain, framed = write("a.csv", "text\ntea"), write("a.csv.snappy", "")
+    paths = [tmp_path / "table", tmp_path / "stream", framed, "main.sales.notes", "s3a://bucket/notes"]
+    assert all(spark_reason(Source(path=str(path))) for path in paths)
+    assert "--where" in spark_reason(Source(path=str(plain), where="true"))
+    assert not any(spark_reason(Source(path=path)) for path in (f"file:{plain}", "absent.csv", "RC_2024.zst"))
+    assert input_bytes(Source(path=f"{tmp_path}/*.csv")) == 8

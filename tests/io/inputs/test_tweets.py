@@ -46,31 +46,44 @@ def json_lines(objects):
         ([{"data": tweet, "includes": INCLUDES} for tweet in V2], {}),
     ],
 )
-def test_each_layout_gives_whole_tweets(write, pairs, objects, settings):
-    found = pairs(write("tweets.jsonl", json_lines(objects)), **settings)
+def test_each_layout_gives_whole_tweets(write, read, objects, settings):
+    found = read(write("tweets.jsonl", json_lines(objects)), **settings).pairs
     assert found == [("1000000000000000001", "short"), ("2", WHOLE), ("3", WHOLE), ("4", WHOLE)]
 
 
-def test_a_list_of_records_is_never_taken_for_tokens(write, pairs):
+def test_files_of_tweets_agree_though_their_columns_differ(write, read, tmp_path):
+    write("v1/a.jsonl", json_lines(V1[:3]))
+    write("v1/b.jsonl", json_lines(V1[3:]))
+    for number, page in enumerate(PAGES):
+        write(f"v2/{number}.json", json.dumps(page))
+    for found in (read(tmp_path / "v1"), read(tmp_path / "v2")):
+        assert (found["text"], found.warnings) == (["short", WHOLE, WHOLE, WHOLE], [])
+    for other in ({"id": "5", "text": "flat"}, {"body": "no tweet"}):
+        write("v2/3.json", json.dumps(other))
+        with pytest.raises(UserError, match="has no column 'text'"):
+            read(tmp_path / "v2")
+
+
+def test_a_list_of_records_is_never_taken_for_tokens(write, read):
     rows = [{"id": 1, "body": "green tea"}, {"id": 2, "body": "milk"}]
-    assert pairs(write("a.json", json.dumps({"Rows": rows})), text_col="rows.body") == [
+    assert read(write("a.json", json.dumps({"Rows": rows})), text_col="rows.body").pairs == [
         ("1", "green tea"),
         ("2", "milk"),
     ]
     with pytest.raises(UserError, match="rows.body is inside a list"):
-        pairs(write("b.json", json.dumps({"id": 7, "rows": rows})), text_col="rows.body")
+        read(write("b.json", json.dumps({"id": 7, "rows": rows})), text_col="rows.body")
 
 
-def test_other_data_with_the_same_column_names_is_left_alone(write, pairs):
+def test_other_data_with_the_same_column_names_is_left_alone(write, read):
     article = {"id": 1, "text": "summary", "full_text": "body", "data": [{"id": 2, "text": "comment"}]}
-    assert pairs(write("a.jsonl", json_lines([article]))) == [("1", "summary")]
+    assert read(write("a.jsonl", json_lines([article]))).pairs == [("1", "summary")]
 
 
 @pytest.mark.parametrize(("name", "rows"), [("twitter_v1_1", 25), ("twarc2_flat", 100), ("twarc2_pages", 100)])
 def test_real_tweets_come_whole(read, data_dir, name, rows):
     path = data_dir / "raw" / f"{name}.jsonl"
     found = read(path, time_col="created_at")
-    texts = [row.text for row in found.frame.select("text").collect()]
+    texts = found["text"]
     assert (len(texts), found.warnings) == (rows, [])
     assert not [text for text in texts if text.startswith("RT @")]
 
@@ -81,7 +94,6 @@ def test_real_sheets_lose_nothing(read, data_dir, name, warnings):
     with path.open(newline="", encoding="utf-8") as sheet:
         expected = sorted((row["tweet_id"], row["text"].strip()) for row in csv.DictReader(sheet))
     found = read(path, id_col="tweet_id", time_col="tweet_created")
-    rows = found.frame.select("id", "text", "time").collect()
-    assert sorted((row.id, row.text) for row in rows) == expected
-    assert {(row.time.year, row.time.month) for row in rows} == {(2015, 2)}
+    assert sorted(found.pairs) == expected
+    assert {(time.year, time.month) for time in found["time"]} == {(2015, 2)}
     assert len(found.warnings) == warnings

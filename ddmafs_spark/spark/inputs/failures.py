@@ -6,12 +6,10 @@ from contextlib import contextmanager
 
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
-from pyspark.sql import Column
-from pyspark.sql import functions as F
 
 from ddmafs_spark.errors import UserError
 
-_RAISED = re.compile(r"UserError: (.*?)(?: SQLSTATE: \w+.*)?$", re.MULTILINE)
+_RAISED = re.compile(r"(?:UserError|NoHeader): (.*?)(?: SQLSTATE: \w+.*)?$", re.MULTILINE)
 
 # Spark's exception classes differ between its versions and on Connect. These words in its messages do not.
 _CAUSES = {
@@ -23,7 +21,7 @@ _CAUSES = {
     r"not a Parquet file|CANNOT_READ_FILE_FOOTER|Could not read footer|ParquetDecodingException": (
         "A file is damaged or is not Parquet. Export it again, or name its format with --input-format."
     ),
-    r"PARQUET_COLUMN_DATA_TYPE_MISMATCH|Parquet column cannot be converted": (
+    r"PARQUET_COLUMN_DATA_TYPE_MISMATCH|Parquet column cannot be converted|CANNOT_MERGE_|Failed merging schema": (
         "The files disagree on a column's type. Save them all with the same one."
     ),
     r"not a gzip file|Unexpected end of (input )?stream|incorrect (header|data) check|CRC (error|failure)|BZip2": (
@@ -34,7 +32,7 @@ _CAUSES = {
         "Check that --where suits every row's values."
     ),
     r"INCONSISTENT_BEHAVIOR_CROSS_VERSION|INVALID_DATETIME_PATTERN|Illegal pattern|pattern letter": (
-        "Check --time-format."
+        "Check the pattern of a time in --where."
     ),
     r"COLUMN_ALREADY_EXISTS|AMBIGUOUS_REFERENCE": "Letter case does not tell two columns apart.",
     r"VersionNotFound|DELTA_VERSION_NOT_FOUND|Cannot time travel": (
@@ -52,11 +50,6 @@ _CAUSES = {
 }
 _NOT_THE_INPUT = re.compile(r"OutOfMemoryError|No space left on device")
 _LONGEST_REASON = 300
-
-
-def refusal(*parts: str | Column) -> Column:
-    """An expression that fails on the executor, with a message that `explained` makes a UserError."""
-    return F.raise_error(F.concat(*map(F.lit, ("UserError: ", *parts))))
 
 
 @contextmanager

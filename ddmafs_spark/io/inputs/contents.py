@@ -1,0 +1,93 @@
+"""Make one table of the files of an input, whose columns are matched by name."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import pyarrow as pa
+
+from ddmafs_spark.config.fields import flag
+from ddmafs_spark.config.source import Source
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.inputs.json_columns import common_fields
+from ddmafs_spark.io.inputs.lookup import Found, column_names, find, record_type
+from ddmafs_spark.io.inputs.names import simplified
+from ddmafs_spark.io.inputs.partitions import partition_values
+from ddmafs_spark.io.inputs.reading import named_columns
+from ddmafs_spark.io.inputs.twitter import texts_of, unwrap_tweets, wrapper_of
+from ddmafs_spark.io.inputs.values import plain_type
+
+_MOST_WARNINGS = 5
+
+
+def schemas_by_file(pieces: Iterable[tuple[str, pa.Schema]]) -> dict[str, pa.Schema]:
+    """Each file's columns, from those of its pieces."""
+    schemas: dict[str, pa.Schema] = {}
+    for file, schema in pieces:
+        known = schemas.setdefault(file, schema)
+        if known != schema:
+            schemas[file] = pa.schema(common_fields([*known, *schema]))
+    return dict(sorted(schemas.items()))
+
+
+def common_schema(schemas: Mapping[str, pa.Schema], source: Source) -> pa.Schema:
+    """The columns of all the files."""
+    if not schemas:
+        raise UserError(f"{source.path} is empty. Export it again.")
+    fields = common_fields(field for schema in dict.fromkeys(schemas.values()) for field in schema)
+    return pa.schema([one.with_type(plain_type(one.type)) for one in fields])
+
+
+def with_partitions(schema: pa.Schema, partitions: Sequence[pa.Field]) -> pa.Schema:
+    """Add the folders' columns that the files do not have themselves."""
+    return pa.schema([*schema, *(field for field in partitions if not find(schema, field.name))])
+
+
+def conformed(file: str, table: pa.Table, schema: pa.Schema, partitions: Sequence[pa.Field]) -> pa.Table:
+    """A piece of a file in the schema of them all. A column that it lacks is null, or has the value of its folder."""
+    own = {simplified(name): column for name, column in zip(table.column_names, table.columns, strict=True)}
+    folders = partition_values(file)
+    for field in partitions:
+        if (key := simplified(field.name)) not in own or own[key].null_count == len(table):
+            own[key] = pa.repeat(pa.scalar(folders.get(field.name), pa.string()), len(table)).cast(field.type)
+    columns = [own.get(simplified(field.name), pa.nulls(len(table))).cast(field.type) for field in schema]
+    return pa.table(columns, schema=schema)
+
+
+def check_agreement(schemas: Mapping[str, pa.Schema], common: pa.Schema, source: Source) -> list[str]:
+    """Refuse a file that has the text or the id under another name than the others. Warn of one that lacks a column."""
+    first_with = {schema: file for file, schema in reversed(list(schemas.items()))}
+    if len(first_with) < 2:
+        return []
+    wrapper = wrapper_of(common, source.text_col)
+    read = {file: _as_read(schema, wrapper, common, source) for schema, file in first_with.items()}
+    views = {file: view for file in sorted(read) if (view := read[file]) is not None}
+    warnings = []
+    for setting, name in [*named_columns(source).items(), *(("keep_cols", name) for name in source.keep_cols)]:
+        having = [file for file, view in views.items() if find(view, name)]
+        known = {simplified(column) for file in having for column in views[file].names}
+        for file in (file for file in views if having and file not in having):
+            cause = f"{file} has no column {name!r}, which {having[0]} has."
+            if setting in ("text_col", "id_col") and not known.issuperset(map(simplified, views[file].names)):
+                raise UserError(
+                    f"{cause} Its columns are: {column_names(schemas[file])}. Rename the one for {flag(setting)}, or "
+                    "leave the file out."
+                )
+            warnings.append(f"{cause} It is blank in that file's rows.")
+    return warnings
+
+
+def _as_read(schema: pa.Schema, wrapper: Found | None, common: pa.Schema, source: Source) -> pa.Schema | None:
+    """A file's columns once tweets are unwrapped, as far as they are in all the files together. None: an empty page."""
+    own = find(schema, wrapper.name) if wrapper else None
+    if own and not record_type(own.type):
+        return None
+    if wrapper and not own:
+        return pa.schema([(f"{name} (outside {wrapper.name})", pa.null()) for name in schema.names])
+    is_unwrapped = wrapper or (texts_of(common, source.text_col, None) and not wrapper_of(schema, source.text_col))
+    return unwrap_tweets(schema.empty_table(), source.text_col).schema if is_unwrapped else schema
+
+
+def summarised(warnings: Iterable[str]) -> list[str]:
+    """The first few of the warnings about single files, in an order that does not depend on who read which."""
+    every = sorted(set(warnings))
+    more = len(every) - _MOST_WARNINGS
+    return every[:_MOST_WARNINGS] + ([f"There are {more:,} more warning(s) about single files."] if more > 0 else [])

@@ -1,0 +1,124 @@
+"""Find the row of column names in a CSV file, below any title, and the delimiter."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ddmafs_spark.config.source import Source
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.inputs.names import listed, simplified
+
+# The header is sought in this many lines.
+HEADER_LINES = 50
+DELIMITERS = ",;\t|"
+# With one column there is no delimiter, and a comma is part of the text. No text holds this noncharacter.
+NO_DELIMITER = "\uffff"
+
+# Far above any document that the tokeniser takes. It bounds what a quote that is never closed can swallow.
+_LONGEST_CELL = 2**26
+_NUMBER_OR_DATE = re.compile(r"[-+]?\d[-+\d.,:/ TZ]*")
+# In a file of one column, a title looks like a row. More lines than this, with no gap below them, are rows.
+_LONGEST_TITLE = 3
+
+
+class NoHeader(UserError):
+    """No row of a file is a header that names the text's column."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """One of a file's first rows: the delimiter, the cells, and the number of lines down to its end."""
+
+    delimiter: str
+    names: tuple[str, ...]
+    lines: int
+
+    @property
+    def keys(self) -> list[str]:
+        """The cells, in the form in which names are compared."""
+        return [simplified(name) for name in self.names]
+
+    @property
+    def filled(self) -> int:
+        """How many cells are not blank."""
+        return sum(map(bool, self.names))
+
+
+def text_keys(source: Source) -> set[str]:
+    """What the text's column may be called."""
+    return {simplified(source.text_col.strip("`")), *(["full_text"] if source.text_col == "text" else [])}
+
+
+def id_key(source: Source) -> str:
+    """What the id's column is called, if there is one."""
+    return simplified((source.id_col or "id").strip("`"))
+
+
+def are_names(cells: Sequence[str]) -> bool:
+    """Whether cells could be the names of columns, as numbers and dates seldom are."""
+    return not any(_NUMBER_OR_DATE.fullmatch(cell) for cell in cells)
+
+
+def find_header(lines: Sequence[str], source: Source, file: str) -> Row:
+    """Find the first row that names the text's column, unless it is a row of data below another header."""
+    tables = {one: list(_top_rows(lines[:HEADER_LINES], one)) for one in source.delimiter or DELIMITERS}
+    rows = [row for table in tables.values() for row in table]
+    named = sorted(
+        (row for row in rows if text_keys(source) & set(row.keys)), key=lambda row: (row.lines, -len(row.names))
+    )
+    if not named:
+        widest = max(rows, key=lambda row: (len(row.names) if row.lines <= 5 else 0, -row.lines), default=None)
+        raise _no_column(file, source, widest, "If these look wrong, give --delimiter, or add a row of column names.")
+    header = named[0]
+    if header.filled == 1:
+        # It may be a title that happens to be the column's name.
+        header = next((row for row in named if row.filled > 1 and id_key(source) in row.keys), header)
+    rival = next(filter(None, (_rival(header, table) for table in tables.values())), None)
+    if rival and not _stands_out(header, tables[header.delimiter], rival, source):
+        raise _no_column(file, source, rival, f"If line {header.lines} is the header, delete the lines above it.")
+    if header.keys.count(simplified(source.text_col.strip("`"))) > 1:
+        raise UserError(f"{file} has more than one column {source.text_col!r}. Rename all but the one to cluster.")
+    return header if len(header.names) > 1 else Row(NO_DELIMITER, header.names, header.lines)
+
+
+def _top_rows(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
+    csv.field_size_limit(_LONGEST_CELL)
+    reader = csv.reader((line.replace("\0", " ") for line in lines), delimiter=delimiter, skipinitialspace=True)
+    for cells in reader:
+        yield Row(delimiter, tuple(cell.strip() for cell in cells), reader.line_num)
+
+
+def _rival(header: Row, table: list[Row]) -> Row | None:
+    """An earlier row that heads a table, in which the supposed header would be a row or a part of one."""
+    above = [row for row in table if row.lines < header.lines]
+    (own, *_) = [*table[len(above) :], header]
+    if len(own.names) == 1:
+        is_list = len(header.names) == 1 and len(above) > _LONGEST_TITLE and all(row.filled for row in above)
+        return above[0] if is_list else None
+    is_data = not are_names(own.names)
+    wide = (row for row in above if row.filled > 1 and row.filled + (not row.names[0]) >= own.filled)
+    return next((row for row in wide if is_data or are_names(row.names)), None)
+
+
+def _stands_out(header: Row, table: list[Row], rival: Row, source: Source) -> bool:
+    """Whether a row names the id too, or has a word where the rows below it have digits and those above have none."""
+    if id_key(source) in header.keys:
+        return True
+
+    def digits(first: int, last: int, at: int) -> set[bool]:
+        cells = (row.names[at] for row in table if first < row.lines <= last and at < len(row.names))
+        return {any(map(str.isdigit, cell)) for cell in cells if cell}
+
+    columns = (at for at, key in enumerate(header.keys) if key and key not in text_keys(source))
+    return any(
+        digits(rival.lines, header.lines, at) == {False} and digits(header.lines, HEADER_LINES, at) == {True}
+        for at in columns
+    )
+
+
+def _no_column(file: str, source: Source, header: Row | None, otherwise: str) -> NoHeader:
+    return NoHeader(
+        f"{file} has no column {source.text_col.strip('`')!r}. "
+        f"Its columns are: {listed(header.names if header else ())}. Pick one with --text-col. {otherwise}"
+    )

@@ -1,0 +1,178 @@
+"""Which of an input's files hold its rows, and in what format. Their names tell, or else the first lines of one."""
+
+import csv
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from ddmafs_spark.config.fields import flag
+from ddmafs_spark.config.source import Source
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.inputs.csv_header import DELIMITERS, HEADER_LINES, id_key, text_keys
+from ddmafs_spark.io.inputs.decoding import CODECS, UTF_8
+from ddmafs_spark.io.inputs.names import listed, simplified
+
+FORMATS = {
+    **dict.fromkeys((".parquet", ".parq", ".pq"), "parquet"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson", ".js"), "json"),
+    ".csv": "csv",
+    **dict.fromkeys((".tsv", ".tab"), "tsv"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
+    ".car": "car",
+    ".zip": "zip",
+    **dict.fromkeys((".txt", ".text", ".md", ".html", ".htm"), "text"),
+}
+UNREAD = {
+    **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "Save the sheet as .xlsx, or as CSV UTF-8."),
+    **dict.fromkeys((".tar", ".tgz", ".7z", ".rar"), "Unpack it, and give the folder."),
+    **dict.fromkeys(CODECS, "Write that ending in lower case."),
+    **dict.fromkeys((".pdf", ".doc", ".docx"), "Save its text as a .txt file."),
+}
+# Only Hadoop reads these, as it frames them in its own way.
+HADOOP_CODECS = (".deflate", ".snappy", ".lz4")
+GLOB = re.compile(r"[*?\[{]")
+
+_NOTES = re.compile(r"(?i)(read_?me|licen[cs]e|changelog|citation)[^/]*$")
+# What marks the archive of an account on X and on Mastodon, and the files in it that hold the posts.
+_ACCOUNTS = {r"(manifest|account)\.js": r"tweets?(-part\d+)?\.js", r"actor\.json": r"outbox\.json"}
+# The settings that mean nothing to a format.
+_UNUSED = {
+    **dict.fromkeys(("parquet", "delta", "table", "json"), ("delimiter",)),
+    **dict.fromkeys(("xlsx", "car"), ("delimiter", "encoding")),
+    **dict.fromkeys(("lines", "files"), ("delimiter",)),
+}
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """The files to read, their format, and what the user should be told of the others."""
+
+    format: str
+    files: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+
+
+def is_hidden(name: str) -> bool:
+    """Whether Spark skips a file or folder of this name."""
+    return name.startswith(".") or (name.startswith("_") and "=" not in name) or name.endswith("._COPYING_")
+
+
+def extension(file: str) -> str:
+    """The ending that tells a file's format, in lower case: .csv for a.CSV.gz."""
+    stem, last = posixpath.splitext(file)
+    ending = (posixpath.splitext(stem)[1] if last in (*CODECS, *HADOOP_CODECS) else last).lower()
+    # What follows a dot in a name such as report.2024 is no extension.
+    return "" if ending[1:].isdigit() else ending
+
+
+def choose(files: Sequence[str], source: Source, kind: str, first_lines: Callable[[str], list[str]]) -> Chosen:
+    """Choose among the files of a `kind` of input: a file, a folder or a glob."""
+    wanted = _posts_of_account(files) or [one for one in files if not posixpath.basename(one).startswith("~$")] or files
+    data = [
+        file
+        for file in wanted
+        if not _NOTES.match(posixpath.basename(file)) or FORMATS.get(extension(file), "text") != "text"
+    ]
+    is_tables = source.input_format not in ("lines", "files") and any(
+        FORMATS.get(extension(one), "text") != "text" for one in data
+    )
+    notes = sorted(set(wanted) - set(data)) if is_tables else []
+    wanted = data if notes else wanted
+    warnings = (
+        [f"{source.path} also holds {listed(map(posixpath.basename, notes))}, which was not read."] if notes else []
+    )
+    if all(extension(file) == ".zip" for file in wanted):
+        return Chosen("zip", tuple(wanted), tuple(warnings))
+    found = source.input_format or _named_format(wanted, source)
+    if found in ("text", "unnamed"):
+        found = _table_format(first_lines(wanted[0]), source) or _text_format(wanted, source, kind, found)
+    return Chosen(found, tuple(wanted), (*warnings, *check_settings(found, source)))
+
+
+def _posts_of_account(files: Sequence[str]) -> list[str]:
+    def matching(pattern: str) -> list[str]:
+        return [file for file in files if re.fullmatch(pattern, posixpath.basename(file))]
+
+    return next((matching(posts) for mark, posts in _ACCOUNTS.items() if matching(mark)), [])
+
+
+def _named_format(files: Sequence[str], source: Source) -> str:
+    endings = Counter(map(extension, files))
+    formats = {FORMATS.get(ending, ending or "text").replace("tsv", "csv") for ending in endings}
+    if len(formats) > 1:
+        raise _several_formats(files, endings, source)
+    ending, name = extension(files[0]), posixpath.basename(files[0])
+    if ending in UNREAD:
+        raise UserError(f"{name} cannot be read as it is. {UNREAD[ending]}")
+    found = FORMATS.get(ending, "unnamed")
+    return "csv" if source.delimiter and found in ("text", "unnamed") else found
+
+
+def _several_formats(files: Sequence[str], endings: Counter[str], source: Source) -> UserError:
+    """Advise the glob for the commonest kind of table, or else of text."""
+    best = max(endings, key=lambda one: (FORMATS.get(one, "text") != "text", one in FORMATS, endings[one]))
+    own = [file for file in files if extension(file) == best]
+    other = next(
+        file
+        for file in files
+        if FORMATS.get(extension(file)) != FORMATS.get(best) or extension(file) not in (best, *FORMATS)
+    )
+    root = posixpath.commonprefix([file.split("/")[:-1] for file in files])
+    tails = {"*/" * (file.count("/") - len(root)) + "*" + file[file.lower().rindex(best) :] for file in own}
+    folder = re.sub(r"([*?\[{])", r"[\1]", "/".join(root))
+    globs = " or ".join(f"'{folder}/{tail}'" for tail in sorted(tails)[:3])
+    cure = "Unpack it, and pick some with a glob." if ".zip/" in own[0] else f"Pick one with a glob, such as {globs}."
+    examples = " and ".join(sorted(map(posixpath.basename, (own[0], other))))
+    return UserError(f"{source.path} holds files of several formats, such as {examples}. {cure}")
+
+
+def _table_format(lines: list[str], source: Source) -> str | None:
+    """The format of a file that its name calls text, if it starts as JSON does, or with a header."""
+    lines = [line for line in lines[:HEADER_LINES] if line.strip()]
+    if lines and re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', "".join(lines[:3])):
+        return "json"
+    is_asked = source.text_col != "text" or bool(source.id_col or source.time_col)
+    # A title may stand above the header. But prose has lines with such words too, so only a flag makes us look.
+    for number, line in enumerate(lines[: HEADER_LINES if is_asked and not source.is_long else 1]):
+        for delimiter in DELIMITERS:
+            keys = set(map(simplified, next(csv.reader([line[:10_000].replace("\0", " ")], delimiter=delimiter))))
+            is_sure = id_key(source) in keys or (delimiter == "\t" and len(keys) > 1)
+            if text_keys(source) & keys and (is_sure or (is_asked and number == 0 and not source.is_long)):
+                return "tsv" if delimiter == "\t" else "csv"
+    return None
+
+
+def _text_format(files: Sequence[str], source: Source, kind: str, named: str) -> str:
+    if named == "unnamed" and (kind == "file" or extension(files[0])):
+        raise UserError(
+            f"The name of {posixpath.basename(files[0])} does not tell its format. Give --input-format: parquet, json, "
+            "csv, tsv, xlsx, lines (one document a line) or files (one document a file)."
+        )
+    by_spark = all(posixpath.basename(file).startswith("part-") for file in files)
+    return "lines" if kind == "file" or by_spark or (kind == "glob" and not source.is_long) else "files"
+
+
+def check_settings(found: str, source: Source) -> list[str]:
+    """Refuse a setting that cannot apply to a format. One that may be meant for another source gets a warning."""
+    given = {"delimiter": source.delimiter, "encoding": source.encoding != UTF_8}
+    for setting in (one for one in _UNUSED.get(found, ()) if given[one]):
+        raise UserError(f"{flag(setting)} cannot apply to {source.path}, which is read as {found}. Leave it out.")
+    if source.time_format and not source.time_col:
+        raise UserError("--time-format cannot apply without --time-col. Name the column of times, or leave it out.")
+    plain = without_columns({found}, source)
+    named = [flag(one) for one in ("text_col", "id_col") if getattr(source, one) != getattr(plain, one)]
+    if not named or source.is_long or (found == "files" and named == ["--id-col"] and source.id_col == "id"):
+        return []
+    cause = (
+        f"{' and '.join(named)} cannot apply to {source.path}, which is read as {found}, with no columns of its own."
+    )
+    if source.shares_columns:
+        return [cause]
+    raise UserError(f"{cause} Leave out what cannot apply or, if it has a header, give --input-format csv.")
+
+
+def without_columns(formats: set[str], source: Source) -> Source:
+    """The source, with no column named for formats that have none of their own."""
+    return replace(source, text_col="text", id_col=None) if formats <= {"lines", "files"} else source

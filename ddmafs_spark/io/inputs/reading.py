@@ -1,0 +1,69 @@
+"""What every reader of a file is given."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import pyarrow as pa
+
+from ddmafs_spark.config.source import Source
+from ddmafs_spark.io.inputs.names import simplified
+
+T = TypeVar("T")
+# What a reader gives: some rows, and the file that they are from. That may be a file in an archive, or a sheet.
+Piece = tuple[str, pa.Table]
+
+_BATCH_ROWS = 5_000
+
+
+@dataclass
+class Reading:
+    """How the files of one input are read.
+
+    Attributes:
+        schema: the columns of all the files together. It is None on the first reading, which finds them.
+        uses_all: whether every column is wanted, and not just those that the source names.
+        warnings: readers add to these.
+        inner_formats: those of the files that were found in archives.
+    """
+
+    source: Source
+    format: str
+    schema: pa.Schema | None = None
+    uses_all: bool = False
+    warnings: list[str] = field(default_factory=list)
+    inner_formats: set[str] = field(default_factory=set)
+
+    @property
+    def formats(self) -> set[str]:
+        """The format of the files, or of those in them if they are archives."""
+        return self.inner_formats or {self.format}
+
+    def uses(self, name: str) -> bool:
+        """Whether a column or a field may be needed. One that is not keeps its name, for messages, and no value."""
+        return self.uses_all or simplified(name) in self._mentions or "*" in self._mentions
+
+    @functools.cached_property
+    def _mentions(self) -> str:
+        return mentions(self.source)
+
+
+def mentions(source: Source) -> str:
+    """A text that holds the name of every column and field that a source uses, and perhaps of others."""
+    return simplified(" ".join((*named_columns(source).values(), *source.keep_cols, source.where or "")))
+
+
+def named_columns(source: Source) -> dict[str, str]:
+    """The column that each setting names."""
+    settings = "text_col", "id_col", "time_col", "language_col", "pin_col", "vector_col", "by"
+    named = {setting: getattr(source, setting) for setting in settings} | {"id_col": source.id_col or "id"}
+    return {setting: name for setting, name in named.items() if name}
+
+
+def batched(items: Iterable[T], size: int = _BATCH_ROWS) -> Iterator[list[T]]:
+    """Lists of items, few enough to be held as Python objects."""
+    rest = iter(items)
+    while some := list(itertools.islice(rest, size)):
+        yield some

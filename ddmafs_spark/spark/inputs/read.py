@@ -1,0 +1,153 @@
+"""From a path, a glob or a table's name to standard rows."""
+
+import functools
+import re
+from dataclasses import replace
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_type
+from pyspark.sql.types import StructField, StructType
+
+from ddmafs_spark.config.source import Source
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.connect import is_connect
+from ddmafs_spark.io.folder import open_folder
+from ddmafs_spark.io.inputs.contents import check_agreement, common_schema, summarised
+from ddmafs_spark.io.inputs.formats import GLOB, check_settings, choose, without_columns
+from ddmafs_spark.io.inputs.locate import NAME_PART, SCHEME, check_found, folder_above, inside_delta, may_be_table
+from ddmafs_spark.io.inputs.partitions import partition_fields, table_root
+from ddmafs_spark.io.inputs.reading import Reading, named_columns
+from ddmafs_spark.spark.inputs.columns import arrow_schema, column, find
+from ddmafs_spark.spark.inputs.failures import explained
+from ddmafs_spark.spark.inputs.files import Files, file_name, pattern_of, read_files, with_scheme
+from ddmafs_spark.spark.inputs.rows import Input, standardise
+from ddmafs_spark.spark.inputs.tables import Table, read_delta, read_table
+
+# Parquet files are told apart by which columns are null throughout. One of each of so many kinds is opened again.
+_MOST_SUSPECTS = 10
+
+
+def read_source(spark: SparkSession, source: Source, delta_version: int | None = None) -> Input:
+    """Read and check one input. A Delta table is read at `delta_version`, or else as it is now."""
+    with explained(source.path):
+        if not source.path.strip():
+            check_found(source, None)
+        if name := _table_name(spark, source):
+            return _of_table(read_table(spark, name, delta_version), "table", source)
+        uri, pattern, is_delta = _resolved(spark, source.path)
+        if is_delta and source.input_format in (None, "delta"):
+            return _of_table(read_delta(spark, uri, delta_version), "delta", source)
+        above = folder_above(uri)
+        if source.input_format != "parquet" and above != uri and _resolved(spark, above)[2]:
+            raise inside_delta(source.path, above)
+        return _of_files(spark, source, uri, pattern)
+
+
+def _of_table(table: Table, kind: str, source: Source) -> Input:
+    check_settings(kind, source)
+    found = standardise(table.frame, source)
+    pinned = {} if table.version is None else {"delta_version": table.version}
+    record = {"path": source.path, "format": kind, **pinned, **found.record}
+    return Input(found.frame, record, [*table.warnings, *found.warnings])
+
+
+def _of_files(spark: SparkSession, source: Source, uri: str, pattern: str) -> Input:
+    listed = _listed(spark, pattern)
+    if listed is None and may_be_table(source.path):
+        raise UserError(
+            f"No file or folder matches {source.path}, and the catalog has no such table. Check the spelling."
+        )
+    names = check_found(source, listed)
+    if source.input_format == "delta":
+        raise UserError(f"{source.path} is not a Delta table: it has no _delta_log. Check the path and --input-format.")
+    is_glob = uri == pattern and bool(GLOB.search(uri))
+    is_file = len(names) == 1 and names[0].endswith("/" + uri.rpartition("/")[2])
+    files = Files(spark, [pattern], tuple(names), source.encoding)
+    chosen = choose(names, source, "glob" if is_glob else "file" if is_file else "folder", files.first_lines)
+    if chosen.files != files.names:
+        files = replace(files, patterns=[pattern_of(name, pattern) for name in chosen.files], names=chosen.files)
+    reading = Reading(source, chosen.format, warnings=list(chosen.warnings))
+    if chosen.format == "parquet":
+        frame = _read_parquet(files)
+        found = standardise(frame, source, functools.partial(_check_parquet_files, files, frame, reading))
+    else:
+        found = standardise(read_files(files, reading), without_columns(reading.formats, source))
+    record = {"path": source.path, "format": chosen.format, **found.record}
+    return Input(found.frame, record, [*summarised(reading.warnings), *found.warnings])
+
+
+def _read_parquet(files: Files) -> DataFrame:
+    """Spark's own reader splits a large file, and skips what --where rules out."""
+    stored = files.spark.read.options(recursiveFileLookup=True, mergeSchema=True).parquet(*files.patterns)
+    root = table_root(files.names)
+    if root is None:
+        return stored
+    # A column that the files have too stays as it is in them, and then Spark can be given no folder's column.
+    partitions = [StructField(one.name, from_arrow_type(one.type)) for one in partition_fields(files.names, "parquet")]
+    if all(find(stored.schema, one.name) for one in partitions):
+        return stored
+    schema = StructType([*stored.schema, *(one for one in partitions if not find(stored.schema, one.name))])
+    return (
+        files.spark.read.schema(schema)
+        .option("basePath", with_scheme(root, files.patterns[0]))
+        .parquet(*files.patterns)
+    )
+
+
+def _check_parquet_files(files: Files, frame: DataFrame, reading: Reading) -> None:
+    """Compare the columns of the files, where a named column is null throughout one of them."""
+    if len(files.names) == 1:
+        return
+    named = [column(found) for name in named_columns(reading.source).values() if (found := find(frame.schema, name))]
+    is_empty = F.array(*(F.count(values) == 0 for values in named)).alias("is_empty")
+    kinds = (
+        frame.groupBy(F.col("_metadata.file_path").alias("file")).agg(is_empty).groupBy("is_empty").agg(F.min("file"))
+    )
+    names = sorted(file_name(row[1]) for row in kinds.limit(_MOST_SUSPECTS).collect())
+    schemas = {one: arrow_schema(files.spark.read.parquet(pattern_of(one, files.patterns[0])).schema) for one in names}
+    reading.warnings += check_agreement(schemas, common_schema(schemas, reading.source), reading.source)
+
+
+def _table_name(spark: SparkSession, source: Source) -> str | None:
+    """The quoted name of the table that the source is, if it is one."""
+    path, chosen = source.path, source.input_format
+    if not (chosen == "table" or (chosen in (None, "delta") and may_be_table(path))):
+        return None
+    parts = re.findall(NAME_PART, path)
+    name = ".".join(f"`{part.strip('`')}`" for part in parts)
+    try:
+        if ".".join(parts) == path and spark.catalog.tableExists(name):
+            return name
+    except AnalysisException:
+        pass
+    if chosen == "table":
+        raise UserError(f"The catalog has no table {path}. Check its name, as in CATALOG.SCHEMA.TABLE.")
+    return None
+
+
+def _resolved(spark: SparkSession, path: str) -> tuple[str, str, bool]:
+    """The full path, the same as a pattern, and whether it is a Delta table. A name that exists is no glob."""
+    asks_spark = is_connect(spark)
+    if not (asks_spark and SCHEME.match(path)):
+        try:
+            folder = open_folder(path, spark)
+            if folder.exists():
+                return folder.uri, folder.pattern, not folder.is_file() and folder.exists("_delta_log")
+            path = folder.uri
+        except (OSError, UserError):
+            asks_spark = True
+    # A Connect server may see files that this process does not. And Unity Catalog gives the credentials for an
+    # external location to Spark's readers, and not to a direct call of Hadoop.
+    return path, path, asks_spark and not GLOB.search(path) and _listed(spark, path + "/_delta_log") is not None
+
+
+def _listed(spark: SparkSession, pattern: str) -> list[str] | None:
+    try:
+        listing = spark.read.format("binaryFile").option("recursiveFileLookup", True).load(pattern)
+        return sorted(map(file_name, listing.inputFiles()))
+    except AnalysisException as error:
+        if "PATH_NOT_FOUND" in str(error):
+            return None
+        raise

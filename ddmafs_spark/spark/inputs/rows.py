@@ -1,0 +1,149 @@
+"""Give any DataFrame the columns that the rest of the product expects, as `io.inputs.rows` does for a table."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+from pyspark.errors import AnalysisException, ParseException
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+from pyspark.sql.types import DataType, MapType, StructType
+
+from ddmafs_spark.config.source import Source
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.inputs.column_checks import BLANKS, ROUNDED_ID, Checks
+from ddmafs_spark.io.inputs.lookup import column_names
+from ddmafs_spark.io.inputs.roles import Roles, roles_of
+from ddmafs_spark.io.inputs.rows import subject_of
+from ddmafs_spark.io.inputs.times import FINDINGS, read_times, time_findings
+from ddmafs_spark.spark.inputs.columns import arrow_schema, as_text, column, label, standard_columns, through_arrow
+from ddmafs_spark.spark.inputs.failures import explained, reason
+from ddmafs_spark.spark.inputs.twitter import unwrap_tweets
+
+
+@dataclass(frozen=True)
+class Input:
+    """One source's rows, what the run record says of them, and what the user should be told.
+
+    `frame` has id, source, text, tokens, language, time and pin, and then `kept`, `by` and `vector` if asked for.
+    """
+
+    frame: DataFrame
+    record: dict[str, Any]
+    warnings: list[str]
+
+
+def standardise(frame: DataFrame, source: Source, on_gaps: Callable[[], None] = lambda: None) -> Input:
+    """Select the source's rows and columns, after one pass that checks them. `on_gaps` hears of missing values."""
+    subject = subject_of(source)
+    with explained(source.path or f"the {source.name} input"):
+        frame = _selected(unwrap_tweets(frame, source.text_col), source.where, subject)
+        roles = roles_of(arrow_schema(frame.schema), source, subject)
+        ids = as_text(roles.id, "id_col") if roles.id else label(None)
+        columns = {**standard_columns(roles, source), "id": ids, "time": _times(roles)}
+        rows = frame.select(*(values.alias(name) for name, values in columns.items()))
+        checks = _checks(rows, roles, source)
+        if any(checks.counts.get(gap) for gap in ("no_text", "no_id", "no_time")):
+            on_gaps()
+        if roles.vector:
+            checks.check_vectors(roles.vector.name)
+        if roles.time and roles.has_written_times:
+            order = checks.order_of_dates(roles.time.name, source.time_format)
+            micros = through_arrow(
+                F.col("time"), pa.string(), functools.partial(_micros, source.time_format, order), pa.int64()
+            )
+            rows = rows.withColumn("time", F.timestamp_micros(micros))
+        if roles.id is None or checks.counts["no_id"]:
+            rows = _with_made_up_ids(rows, some_have_ids=roles.id is not None)
+        return Input(rows, checks.record(roles), checks.warnings(subject))
+
+
+def _selected(frame: DataFrame, where: str | None, subject: str) -> DataFrame:
+    if not where:
+        return frame
+    try:
+        selected = frame.where(where)
+        _ = selected.select(F.lit(1)).schema  # Connect checks a plan only when it is asked for a new schema.
+    except (AnalysisException, ParseException) as error:
+        raise UserError(
+            f"--where {where!r} is not a SQL condition on these rows: {reason(str(error))}. Write one such as "
+            f"\"lang = 'en'\". {subject} has the columns: {column_names(arrow_schema(frame.schema))}."
+        ) from error
+    return selected
+
+
+def _times(roles: Roles) -> Column:
+    """Written times as text, and typed ones as they are. One without a zone is in UTC, whatever the session's zone."""
+    if roles.time is None:
+        return F.lit(None).cast("timestamp")
+    if roles.has_written_times:
+        return label(roles.time)
+    if getattr(roles.time.type, "tz", None):
+        return column(roles.time)
+    return F.try_to_timestamp(F.concat(column(roles.time).cast("timestamp_ntz").cast("string"), F.lit("Z")))
+
+
+def _micros(time_format: str | None, order: str, texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    return read_times(texts, time_format, order).cast(pa.int64())
+
+
+def _findings(roles: Roles, source: Source) -> dict[str, Column]:
+    size = F.coalesce(F.length(F.btrim("text", F.lit(BLANKS))), F.array_size("tokens"), F.lit(0))
+    findings = {"no_text": size == 0}
+    if roles.id:
+        findings |= {"no_id": F.isnull("id"), "rounded": F.col("id").rlike(ROUNDED_ID)}
+    if roles.time:
+        findings["no_time"] = F.isnull("time")
+    if roles.has_written_times:
+        bits = through_arrow(
+            F.col("time"), pa.string(), functools.partial(time_findings, time_format=source.time_format), pa.int8()
+        )
+        findings |= {name: bits.bitwiseAND(1 << bit) != 0 for bit, name in enumerate(FINDINGS)}
+    if roles.vector:
+        findings["not_finite"] = F.exists("vector", lambda one: ~F.coalesce(F.abs(one) < float("inf"), F.lit(False)))
+    return findings
+
+
+def _checks(rows: DataFrame, roles: Roles, source: Source) -> Checks:
+    findings = _findings(roles, source)
+    sums = {name: is_so.cast("long") for name, is_so in findings.items()}
+    sums |= {"rows": F.lit(1), "checksum": F.xxhash64("text", "tokens", "id").cast("decimal(28)")}
+    length = F.array_size("vector") if roles.vector else F.lit(None).cast("int")
+    measured = rows.select("id", length.alias("length"), *(values.alias(name) for name, values in sums.items()))
+    summed = [F.sum(name).alias(name) for name in sums]
+    by_id = measured.groupBy("id").agg(*summed, F.min("length").alias("shortest"), F.max("length").alias("longest"))
+    is_repeated = (F.col("rows") > 1) & F.col("id").isNotNull()
+    repeats = F.sum(F.when(is_repeated, F.col("rows") - 1)), F.min(F.when(is_repeated, F.col("id")))
+    ((n_repeats, repeated_id, shortest, longest, *totals),) = by_id.agg(
+        *repeats, F.min("shortest"), F.max("longest"), *summed
+    ).collect()
+    counts = {name: int(total or 0) for name, total in zip(sums, totals, strict=True)}
+
+    def example(name: str) -> str:
+        """This takes a pass of its own, as it would slow the one that every run makes."""
+        return rows.where(findings[name]).agg(F.min("id" if name == "rounded" else "time")).collect()[0][0]
+
+    return Checks(counts["rows"], n_repeats or 0, repeated_id, counts, example, counts["checksum"], (shortest, longest))
+
+
+def _with_made_up_ids(rows: DataFrame, some_have_ids: bool) -> DataFrame:
+    """The ids of `io.inputs.made_up_ids`."""
+    lacking = rows.where(F.isnull("id")) if some_have_ids else rows
+    order = []
+    for field in (field for field in rows.schema if field.name not in ("id", "source")):
+        parts = field.dataType.fields if isinstance(field.dataType, StructType) else []
+        order += [_sortable(F.col(field.name)[one.name], one.dataType) for one in parts] or [F.col(field.name)]
+    digest = F.xxhash64("text", "tokens")
+    rank = F.row_number().over(Window.partitionBy(digest).orderBy(*order))
+    named = lacking.withColumn("id", F.format_string("%016x-%d", digest, rank))
+    return rows.where(F.col("id").isNotNull()).unionByName(named) if some_have_ids else named
+
+
+def _sortable(values: Column, kind: DataType) -> Column:
+    """Spark has no order for maps and variants."""
+    inner = kind.simpleString()[1:]
+    if "map<" in inner or "variant" in kind.simpleString():
+        return F.to_json(F.struct(values))
+    return F.map_entries(values) if isinstance(kind, MapType) else values
