@@ -111,6 +111,6 @@ class Contents:
 
 
 def by_trend(trends: pa.Table) -> dict[str, list[Row]]:
-    """The new, the growing and the fading clusters, each with the furthest from what was expected first."""
-    rows = sorted(trends.to_pylist(), key=lambda row: (-abs(row["n_short"] - (row["expected"] or 0)), row["cluster"]))
+    """The new, the growing and the fading topics, each with the furthest from what was expected first."""
+    rows = sorted(trends.to_pylist(), key=lambda row: (-abs(row["n_short"] - (row["expected"] or 0)), row["topic"]))
     return {trend: [row for row in rows if row["trend"] == trend] for trend in ("new", "growing", "fading")}

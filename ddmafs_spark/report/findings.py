@@ -15,6 +15,7 @@ _MOST_WARNINGS = 20
 _MANY_UNASSIGNED, _DOMINANT, _MANY_POOR = 0.2, 0.8, 0.5
 _CHANGES = {
     "birth": "added {}",
+    "subtopic": "found {} within others",
     "split": "split off {}",
     "merge": "merged {} into others",
     "retirement": "retired {}",
@@ -102,21 +103,15 @@ def warnings(contents: Contents) -> list[str]:
 
 def what_changed(command: str, changes: Counter[str]) -> str | None:
     """What an update, an edit or a refit did to the model's clusters."""
-    done = [_CHANGES.get(kind, kind + ": {}").format(counted(changes[kind], "cluster")) for kind in _kinds(changes)]
+    done = [said.format(counted(changes[kind], "topic")) for kind, said in _CHANGES.items() if changes[kind]]
     if done:
         return f"This {command} {listed(done)}."
-    return (
-        "This update kept the model's clusters, and counted the new texts into them." if command == "update" else None
-    )
+    return "This update kept the model's topics, and counted the new texts into them." if command == "update" else None
 
 
 def link(row: Row) -> Markup:
     """A topic's label, which leads to it."""
     return Markup('<a href="#{}" dir="auto">{}</a>').format(row["key"], row["label"])
-
-
-def _kinds(changes: Counter[str]) -> list[str]:
-    return [kind for kind in dict.fromkeys([*_CHANGES, *sorted(changes)]) if changes[kind]]
 
 
 def _largest(contents: Contents) -> Markup | None:

@@ -39,7 +39,10 @@ _COMPRESSION = 4
 
 
 def render(tables: Mapping[str, pa.Table], record: Mapping[str, Any], index: pa.Table | None = None) -> str:
-    """Write the page, in under 5 MB. Of `TABLES`, only clusters and themes must be there."""
+    """Write the page, in under 5 MB. Of `TABLES`, only clusters and themes must be there.
+
+    With `index`, the model's `word_index`, the page's search covers the whole vocabulary.
+    """
     contents = Contents.of(tables, record)
     page = functools.partial(
         _templates().get_template("page.html").render,

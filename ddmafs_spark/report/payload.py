@@ -109,13 +109,13 @@ def _examples(rows: Sequence[Row], detail: Detail) -> list[Row]:
 def _counts(contents: Contents) -> Iterator[Row]:
     """For each of the tree's rows, what the tables of volume, trends and breakdown say of it."""
     timeline, breakdown = contents.timeline, contents.breakdown
-    trends = {row["cluster"]: trend for trend, rows in (contents.trends or {}).items() for row in rows}
+    trends = {topic_key(row["topic"]): trend for trend, rows in (contents.trends or {}).items() for row in rows}
     if timeline:
         holding = contents.tree.holding(timeline.clusters)
         counts, weak = holding @ timeline.counts, holding @ timeline.weak
     for position, row in enumerate(contents.tree.rows.values()):
         cluster = row["topic"] if row["is_cluster"] else -1
-        found: Row = {"trend": trends.get(cluster)}
+        found: Row = {"trend": trends.get(row["key"])}
         if timeline and (counts[position].any() or weak[position].any()):
             found["counts"], found["spikes"] = counts[position].tolist(), timeline.spiking.get(cluster)
             found["weakCounts"] = weak[position].tolist() if weak[position].any() else None

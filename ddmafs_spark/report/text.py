@@ -30,7 +30,7 @@ def _trends(trends: pa.Table) -> Iterator[str]:
             yield f"{trend.capitalize()} topics:"
         for row in rows[:SHOWN_TRENDS]:
             usual = "" if trend == "new" else f", against {number(row['expected'])} expected"
-            yield f"{row['cluster']:>7}  {row['label']} ({counted(row['n_short'], 'text')}{usual})"
+            yield f"{row['topic']:>7}  {row['label']} ({counted(row['n_short'], 'text')}{usual})"
         if len(rows) > SHOWN_TRENDS:
             yield f"{'':>7}  and {len(rows) - SHOWN_TRENDS:,} more"
 

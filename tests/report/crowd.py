@@ -91,7 +91,7 @@ def crowd(n_clusters=330, n_children=3, n_days=30):
         "clusters": pa.Table.from_pylist(clusters).drop_columns(["topic", "parent", "is_cluster"]),
         "volume": _volume(filled, n_days),
         "trends": pa.Table.from_pylist(
-            [{"cluster": c, "label": labels[c], "trend": t, "n_short": n, "expected": e} for c, t, n, e in trends]
+            [{"topic": c, "label": labels[c], "trend": t, "n_short": n, "expected": e} for c, t, n, e in trends]
         ),
         "changes": pa.table({"change": ["birth", "merge", "merge"], "cluster": [NEW, 98, 99]}),
         "breakdown": pa.Table.from_pylist(

@@ -151,8 +151,8 @@ def test_search(show):
 
     page.fill("#search", "football qqq")
     assert page.inner_text("#count") == "2 topics match. No topic has “qqq”."
-    assert page.inner_text("#listed mark") == "football ×47"
-    assert page.locator("#levels button").all_inner_texts() == ["Level 1 2", "Clusters 2", "Level 3 2"]
+    assert page.inner_text("#listed mark") == "football ×47+"
+    assert page.locator("#levels button").all_inner_texts() == ["Level 1 (2)", "Clusters (2)", "Level 3 (2)"]
     page.fill("#search", "美国总统")
     assert page.locator("#listed b mark").all_inner_texts() == ["总统", "美国"]
 

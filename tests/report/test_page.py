@@ -63,7 +63,7 @@ def test_an_update_leads_with_its_trends_and_sets_weak_fits_and_catch_alls_apart
     page = render(tables | {"trace": pa.Table.from_pylist(trace([-5, -4], phase="search"))}, record, index)
     top, new = text_of(page), crowd.word(10 * crowd.NEW)
     assert re.search(
-        f"This update added 1 cluster and merged 2 clusters into others. New · 1 {new}.* 300 texts "
+        f"This update added 1 topic and merged 2 topics into others. New · 1 {new}.* 300 texts "
         "Growing · 1 thanksgiving, Macy, parade 900 texts, against 100 expected Fading · 1 总统, 美国 2 texts"
         ".*The largest clusters: فيضان",
         top,

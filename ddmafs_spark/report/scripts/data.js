@@ -7,7 +7,7 @@ const topics = new Map(data.topics.map((topic) => [topic.key, topic]));
 for (const topic of data.topics) {
   for (const name of LISTS) topic[name] ??= [];
   for (const name of ["short", "long", "weak", "rank"]) topic[name] ??= 0;
-  topic.size = topic.short + topic.long;
+  topic.size = data.short ? topic.short : topic.long;
   topic.children = [];
   topic.parent = topics.get(topic.parent);
   topic.parent?.children.push(topic);

@@ -30,7 +30,9 @@ function preview(topic, search) {
   const examples = [...topic.texts, ...topic.documents].map((example) => example.text);
   const text = (search && examples.find((example) => search.isIn(example))) || examples[0] || "";
   const counts = (search?.terms ?? []).filter((term) => term.counts.has(topic));
-  const tallies = counts.map((term) => [h("mark", {}, h("bdi", {}, term.text), ` ×${number(term.counts.get(topic))}`), " "]);
+  // The index has only a word's first few finest topics, so a broader topic may have it more often.
+  const times = (term) => ` ×${number(term.counts.get(topic))}${partsOf(topic).length ? "+" : ""}`;
+  const tallies = counts.map((term) => [h("mark", {}, h("bdi", {}, term.text), times(term)), " "]);
   return h("small", { dir: "auto" }, tallies, markedBy(search, text));
 }
 

@@ -52,7 +52,7 @@ function showList() {
   const found = new Map(levels.map((level) => [level, search?.among(level.topics) ?? { matches: level.topics.toSorted(largestFirst) }]));
   for (const [level, { matches }] of found) {
     level.button.ariaPressed = level === chosen;
-    level.button.lastChild.textContent = number(matches.length);
+    level.button.lastChild.textContent = `(${number(matches.length)})`;
   }
   byId("count").textContent = search ? searchStatus(found.get(chosen), [...found.values()]) : "";
   drawList(byId("listed"), found.get(chosen).matches, search, { ...state, all: state.all || isPrinting }, change);

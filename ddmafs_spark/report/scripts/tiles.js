@@ -33,7 +33,7 @@ function legibleTiles(shown, box) {
 
 function tileElement({ item: topic, x, y, width, height }, box) {
   const place = `left:${share(x, box.width)};top:${share(y, box.height)};width:${share(width, box.width)};height:${share(height, box.height)}`;
-  const isLarge = width > 190 && height > 120;
+  const isLarge = width > 165 && height > 120;
   const [pixels, lineHeight] = isLarge ? [17, 21] : [13, 16];
   const room = height - 32;
   const needed = Math.ceil((1.15 * textWidth(topic.label, pixels, 600)) / (width - 20));
@@ -56,14 +56,14 @@ function tileChart(all) {
   const filled = all.filter((topic) => topic.size && !topic.rank).sort((a, b) => b.size - a.size);
   const chart = h("div.tiles", {});
   drawToFit(chart, (width) => {
-    const box = { x: 0, y: 0, width, height: Math.min(440, 130 + (width < 600 ? 50 : 26) * filled.length) };
+    const box = { x: 0, y: 0, width, height: Math.min(440, 90 + (width < 600 ? 55 : 28) * filled.length) };
     const tiles = legibleTiles(filled, box);
     const drawn = new Set(tiles.map((tile) => tile.item));
     const rest = all.filter((topic) => !drawn.has(topic));
     const chips = rest.slice(0, MOST_TILES / 2).map((topic) => h(`li.${topic.colour}`, {}, h("i.dot", {}), linkTo(topic), badges(topic)));
     const more = rest.length > chips.length && h("li.note", {}, `and ${number(rest.length - chips.length)} more in the list`);
     const area = h("div.area", { style: `aspect-ratio:${width}/${box.height}` }, tiles.map((tile) => tileElement(tile, box)));
-    chart.replaceChildren(...present([tiles.length && area, rest.length && h("ul.legend", {}, tiles.length && h("li.note", {}, "Not drawn:"), chips, more)]));
+    chart.replaceChildren(...present([tiles.length && area, rest.length && h("ul.legend", {}, tiles.length && h("li.note", {}, "Also:"), chips, more)]));
   });
   return chart;
 }
