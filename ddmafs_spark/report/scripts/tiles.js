@@ -1,6 +1,8 @@
 // Topics as tiles whose area is their size. A tile is only drawn if its label can be read.
 const LEAST_TILE = { width: 84, height: 46 };
 const MOST_TILES = 40;
+// Labels run across, so the best tile is this many times as wide as it is high.
+const WIDER = 1.8;
 
 // A squarified treemap: each row lies along the shorter side, and grows while that makes its tiles squarer.
 function squarified(items, box) {
@@ -26,7 +28,8 @@ function squarified(items, box) {
 // As many of the largest topics as stay legible.
 function legibleTiles(shown, box) {
   for (let count = Math.min(shown.length, MOST_TILES); ; count--) {
-    const tiles = squarified(shown.slice(0, count), box);
+    const squares = squarified(shown.slice(0, count), { ...box, width: box.width / WIDER });
+    const tiles = squares.map((tile) => ({ ...tile, x: WIDER * tile.x, width: WIDER * tile.width }));
     if (count <= 1 || tiles.every((tile) => tile.width >= LEAST_TILE.width && tile.height >= LEAST_TILE.height)) return tiles;
   }
 }
