@@ -21,7 +21,7 @@ class History:
 
     Attributes:
         volume: the rows of each period, which is known by its first minute, and the weak fits among them.
-        tallies: each topic's rows, its weak fits, and those whose cluster had under half of the probability.
+        tallies: each topic's rows, its weak fits, and those whose cluster had under a third of the probability.
             `recent` leaves the weak fits out, and counts the latest batches most.
     """
 

@@ -11,7 +11,6 @@ from ddmafs_spark.model.hierarchy import positions
 from ddmafs_spark.model.history import TALLIES, VOLUME, History
 from ddmafs_spark.model.memory import FRESHNESS_KEPT
 from ddmafs_spark.model.topics import TopicModel
-from ddmafs_spark.model.weak_fits import FALSE_ALARMS
 from ddmafs_spark.summary.periods import UNITS, bulk, coarsened, unit_for
 from ddmafs_spark.summary.scan import Scan, summed, with_columns
 
@@ -49,14 +48,10 @@ def recorded(model: TopicModel, found: Scan, counted: Collection[str]) -> Histor
 
 
 def catch_alls(model: TopicModel, group_of: np.ndarray) -> np.ndarray:
-    """Which groups of finest topics hold leftovers.
-
-    Most of their texts are weak fits. Or else most could as well be elsewhere, and weak fits are twice as common as
-    the threshold allows overall. Doubt alone is not enough: two sound topics that are alike cause it too.
-    """
+    """Which groups of finest topics hold leftovers: most of their texts are weak fits, or most are unsure."""
     tallies = (model.history.tally(name, model.topics.finest) for name in ("rows", "weak", "unsure"))
     rows, weak, unsure = (np.bincount(group_of, one) for one in tallies)
-    return (weak > rows / 2) | ((unsure > rows / 2) & (weak > 2 * FALSE_ALARMS * rows))
+    return np.maximum(weak, unsure) > rows / 2
 
 
 def trends_table(model: TopicModel, found: Scan, counted: Collection[str], labels: Mapping[int, str]) -> pa.Table:

@@ -20,6 +20,8 @@ MOST_VALUES = 1_000
 SHORT_SAMPLE, LONG_SAMPLE = 40_000, 1_500
 LEAST_SHORT, LEAST_LONG = 30, 5
 WEAK_TEXTS = 3
+# Below this, a text is twice as likely to belong elsewhere. Two or three sound topics that are alike stay above it.
+UNSURE = 1 / 3
 # Characters kept of a text: enough to recognise it by.
 SHORT_EXCERPT, LONG_EXCERPT = 500, 300
 _TERMS_EXCERPT = 3_000
@@ -52,7 +54,7 @@ class Scan:
     """What the pass found. `topic` is a finest topic's id, `rows` counts input rows, and `weak` the weak fits in them.
 
     Attributes:
-        counts: source, status, topic, by, rows, weak, and unsure: the rows with a probability under a half.
+        counts: source, status, topic, by, rows, weak, and unsure: the rows with a probability under `UNSURE`.
         volume: source, topic, unit, period, rows, weak, of the short texts that have a topic and a time.
         picks: topic, source, is_weak, rank, id, text, terms, rows; distinct texts, in that order.
             Short texts are those with the lowest keys, a uniform sample. Long ones are those that score best.
@@ -125,7 +127,7 @@ def _summarise(quota: _Quota, piece: pa.Table) -> pa.Table:
         by=piece["by"].cast(pa.string()) if "by" in piece.column_names else pa.nulls(len(piece), pa.string()),
         rows=np.ones(len(piece), np.int64),
         weak=is_weak.astype(np.int64),
-        unsure=(piece["probability"].to_numpy() < 0.5).astype(np.int64),
+        unsure=(piece["probability"].to_numpy() < UNSURE).astype(np.int64),
     )
     is_long, is_assigned = quota.is_long(piece), piece["topic"].to_numpy() != UNASSIGNED
 

@@ -64,8 +64,8 @@ def test_weak_fits_are_counted_apart_and_make_no_spike_or_example():
     assert [(row["n_short"], row["n_weak"], row["spike"]) for row in volume if row["n_weak"]] == [(97, 90, False)]
 
 
-def test_a_catch_all_has_weak_fits_and_not_only_doubt():
-    shares = [(0.6, 0.9), (0.3, 0.3), (0.3, 0.9), (0.05, 0.3)]
+def test_a_catch_all_has_mostly_weak_fits_or_unsure_texts():
+    shares = [(0.6, 0.9), (0.05, 0.25), (0.3, 0.9), (0.05, 0.45)]
     rows, model = plant(
         [
             {"text": text, "cluster": topic, "weak_fit": n < 100 * weak, "probability": probability}
