@@ -13,6 +13,8 @@ from ddmafs_spark.summary.scan import WEAK_TEXTS
 TYPICAL_TEXTS, BEST_DOCUMENTS = 5, 3
 # A text that shares more than this of its words with one already shown, or of that one's, is a near-repeat.
 _MOST_SHARED = 0.6
+# A shorter text is judged as if it had this many words. Else one of just the topic's name would shut out all others.
+_LEAST_LENGTH = 6
 # Candidates tried for each cluster. More finds variety deeper in a cluster of near-copies, and takes longer.
 _MOST_TRIED = 100
 
@@ -50,11 +52,16 @@ def _unlike(sample: Sample, rows: Iterable[int], wanted: int) -> list[int]:
     indices, starts = sample.has_word.indices, sample.has_word.indptr
     for row in rows:
         words = set(indices[starts[row] : starts[row + 1]].tolist())
-        if all(len(words & other) <= _MOST_SHARED * min(len(words), len(other)) for other in chosen.values()):
+        if not any(_repeats(words, other) for other in chosen.values()):
             chosen[row] = words
         if len(chosen) == wanted:
             break
     return list(chosen)
+
+
+def _repeats(first: set[int], second: set[int]) -> bool:
+    shorter, longer = sorted((len(first), len(second)))
+    return len(first & second) > _MOST_SHARED * max(shorter, min(longer, _LEAST_LENGTH))
 
 
 def _example(row: dict[str, Any]) -> dict[str, Any]:

@@ -86,7 +86,13 @@ def test_typical_texts_are_central_and_never_near_repeats():
     rows = [{"text": text, "cluster": 0} for text in texts] + [{"text": "penalty striker", "cluster": 1}]
     typical = clusters_of(rows)[0]["typical_texts"]
     assert typical[0] == {"id": "0", "source": "short", "text": central, "copies": 3}
-    assert [one["text"] for one in typical[1:]] == ["storms evacuation flood", "sandbags levee"]
+    assert sorted(one["text"] for one in typical[1:]) == sorted(texts[-3:])
+
+
+def test_a_text_of_just_the_topics_name_does_not_shut_out_the_others():
+    texts = ["texas explosion"] + [f"texas explosion one{n}x two{n}x" for n in range(9)]
+    rows = [{"text": text, "cluster": 0} for text in texts] + [{"text": "penalty striker", "cluster": 1}]
+    assert len(clusters_of(rows)[0]["typical_texts"]) == 5
 
 
 def test_best_documents_are_the_highest_scored_and_cut_short(monkeypatch):
