@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy.linalg
 
-from ddmafs_spark.corpus.embeddings import check_lengths, scaled, to_matrix
+from ddmafs_spark.corpus.embeddings import EMBEDDING_NORM, check_lengths, scaled, to_matrix
 from ddmafs_spark.corpus.hashing import flat, hash_strings
 from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.corpus.vector_space import AXIS_NORM, VectorSpace
@@ -21,32 +20,42 @@ MOST_AXES = 128
 SAMPLE_SIZE = 10_000
 # A source's mean is pulled towards the common one as if by this many texts. Alone, that of a few texts is their topic.
 _PRIOR_TEXTS = 30
+# The loudness of an encoder's emptiest directions is about 0.01 on the fit's texts, 0.1 on texts of another field, and
+# 1 for another encoder. A verdict takes some texts.
+_QUIET_AXES, _QUIET, _LOUD, _LEAST_TEXTS = 8, 0.05, 0.5, 10
 
 _SAMPLE = pa.schema([("source", pa.string()), ("rank", pa.int64()), ("id", pa.string()), ("embedding", pa.binary())])
 
 
 def learn_space(rows: Rows, sources: Mapping[str, int], encoder: EncoderId | None) -> VectorSpace:
     """The space of rows with an embedding. `sources` gives each source's index."""
-    samples = _samples(rows, sources)
+    samples = sample_embeddings(rows, sources)
     if sum(map(len, samples.values())) < 2:
         raise UserError(
             "Fewer than two different texts have a vector. "
             + ("Check --text-col." if encoder else "Check --vector-col, or leave it out to fit by words alone.")
         )
-    common = np.concatenate(list(samples.values())).mean(axis=0)
-    centres = {source: _centre(sample, common) for source, sample in samples.items()}
-    return VectorSpace(encoder, centres, _axes([sample - centres[source] for source, sample in samples.items()]))
+    whole = np.concatenate(list(samples.values()))
+    centres = {source: _centre(sample, whole.mean(axis=0)) for source, sample in samples.items()}
+    spreads, axes = _principal(np.concatenate([sample - centres[source] for source, sample in samples.items()]))
+    quiet = axes[-_QUIET_AXES:]
+    is_quiet = len(whole) > 1.5 * len(axes) > 4 * _QUIET_AXES and _loudness(quiet, whole) < _QUIET
+    return VectorSpace(encoder, centres, axes[spreads > 1e-9 * spreads[0]][:MOST_AXES], quiet if is_quiet else axes[:0])
 
 
-def with_new_sources(space: VectorSpace, rows: Rows, sources: Mapping[str, int]) -> VectorSpace:
-    """The same space, with a centre for each source that has its first vectors in these rows."""
-    new = {name: source for name, source in sources.items() if source not in space.centres}
-    samples = _samples(rows, new) if new else {}
+def with_new_sources(space: VectorSpace, samples: Mapping[int, np.ndarray]) -> VectorSpace:
+    """The same space, with a centre for each source that has its first vectors in these samples."""
     centres = {source: _centre(sample, space.centre(source)) for source, sample in samples.items()}
-    return replace(space, centres={**space.centres, **centres})
+    return replace(space, centres={**centres, **space.centres})
 
 
-def _samples(rows: Rows, sources: Mapping[str, int]) -> dict[int, np.ndarray]:
+def is_foreign(space: VectorSpace, sample: np.ndarray) -> bool:
+    """Whether embeddings seem to come from another encoder: they fill directions that the space's own leave empty."""
+    return len(space.quiet_axes) > 0 and len(sample) >= _LEAST_TEXTS and _loudness(space.quiet_axes, sample) > _LOUD
+
+
+def sample_embeddings(rows: Rows, sources: Mapping[str, int]) -> dict[int, np.ndarray]:
+    """For the index of each source that has any, a bounded number of its distinct embeddings."""
     table = rows.select("source", "id", "embedding").aggregate(_ranked, _lowest, _SAMPLE, by=["source"])
     table = table.sort_by([("source", "ascending"), ("rank", "ascending")])
     length = _length(table)
@@ -82,12 +91,17 @@ def _centre(sample: np.ndarray, common: np.ndarray) -> np.ndarray:
     return np.rint(total / (len(sample) + _PRIOR_TEXTS)).astype(np.int16)
 
 
-def _axes(samples: list[np.ndarray]) -> np.ndarray:
-    """The principal directions along which the centred samples spread, the widest first."""
-    centred = np.concatenate(samples).astype(np.float64)
-    length = centred.shape[1]
-    spreads, axes = scipy.linalg.eigh(centred.T @ centred, subset_by_index=(max(0, length - MOST_AXES), length - 1))
-    axes = axes.T[spreads > 1e-9 * spreads[-1]][::-1]
+def _principal(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far the rows spread along each principal axis, and those axes, the widest first."""
+    centred = centred.astype(np.float64)
+    spreads, columns = np.linalg.eigh(centred.T @ centred)
+    axes = columns.T[::-1]
     # An eigenvector's sign is arbitrary, so its largest number is made positive.
     signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
-    return scaled(axes * signs[:, None], AXIS_NORM).astype(np.int16)
+    return spreads[::-1], scaled(axes * signs[:, None], AXIS_NORM).astype(np.int16)
+
+
+def _loudness(axes: np.ndarray, embeddings: np.ndarray) -> float:
+    """The mean square of the embeddings along these axes, where that along a random one is 1."""
+    cosines = embeddings @ axes.T.astype(np.float64) / (EMBEDDING_NORM * AXIS_NORM)
+    return float(np.square(cosines).mean() * axes.shape[1])

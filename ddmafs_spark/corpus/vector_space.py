@@ -1,13 +1,12 @@
 """How a model sees sentence vectors: centred within each source, and cut to their principal directions."""
 
-import json
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from ddmafs_spark.core.data import UNIT
 from ddmafs_spark.corpus.embeddings import chunks, scaled, scattered, to_cells, to_matrix
@@ -18,7 +17,7 @@ DIRECTION = pa.schema([("direction", pa.binary()), ("status", pa.string()), ("ke
 # A centred embedding times an axis of this norm stays below 2**24, so float32 holds each partial sum exactly.
 AXIS_NORM = 4000
 
-_HEADER, _TABLE = "vectors.json", "vectors.parquet"
+_STORED = pa.schema([("kind", pa.string()), ("index", pa.int32()), ("values", pa.list_(pa.int16()))])
 
 
 @dataclass(frozen=True)
@@ -29,11 +28,15 @@ class VectorSpace:
         encoder: what makes the embeddings, or None if they come with the input.
         centres: for a source's index, its (L,) int16 mean embedding. A source without one takes the first.
         axes: (E, L) int16, the principal directions, each of norm `AXIS_NORM`.
+        quiet_axes: the same for a few directions that the encoder barely uses, if it has any.
+        columns: for a source's name, the input column that its vectors came from.
     """
 
     encoder: EncoderId | None
     centres: Mapping[int, np.ndarray]
     axes: np.ndarray
+    quiet_axes: np.ndarray
+    columns: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def length(self) -> int:
@@ -71,19 +74,22 @@ class VectorSpace:
         keys = pc.if_else(alone, hash_strings(directions.view(pa.string())).view(np.int64), piece["key"])
         return pa.table([directions, pc.if_else(alone, "ok", piece["status"]), keys], schema=DIRECTION)
 
-    def to_files(self) -> dict[str, bytes]:
-        """The files that hold it in a stored model. The table has a row for each number of an embedding."""
-        columns = {f"centre_{source}": centre for source, centre in self.centres.items()}
-        axes = pa.FixedSizeListArray.from_arrays(self.axes.T.ravel(), self.n_dimensions)
-        table = pa.BufferOutputStream()
-        pq.write_table(pa.table({**columns, "axes": axes}), table)
-        header = {"encoder": self.encoder and asdict(self.encoder), "length": self.length}
-        return {_HEADER: json.dumps(header, indent=2).encode(), _TABLE: table.getvalue().to_pybytes()}
+    def to_stored(self) -> tuple[dict[str, Any], pa.Table]:
+        """A header, and a table with a row for each centre and axis."""
+        parts = {"centre": self.centres, "axis": dict(enumerate(self.axes)), "quiet": dict(enumerate(self.quiet_axes))}
+        rows = [(kind, index, values) for kind, own in parts.items() for index, values in sorted(own.items())]
+        header = {
+            "encoder": self.encoder and asdict(self.encoder),
+            "length": self.length,
+            "columns": dict(self.columns),
+        }
+        return header, pa.table(list(map(list, zip(*rows, strict=True))), schema=_STORED)
 
     @classmethod
-    def from_files(cls, read: Callable[[str], bytes]) -> "VectorSpace":
-        """The reverse of `to_files`, given a function that reads one by its name."""
-        encoder, table = json.loads(read(_HEADER))["encoder"], pq.read_table(pa.BufferReader(read(_TABLE)))
-        centres = {int(name.removeprefix("centre_")): table[name].to_numpy() for name in table.column_names[:-1]}
-        axes = flat(table["axes"]).flatten().to_numpy().reshape(len(table), -1).T
-        return cls(encoder and EncoderId(**encoder), centres, axes)
+    def from_stored(cls, header: Mapping[str, Any], table: pa.Table) -> "VectorSpace":
+        """The reverse of `to_stored`."""
+        kinds, indices = np.array(table["kind"].to_pylist()), table["index"].to_numpy()
+        values = flat(table["values"]).flatten().to_numpy().reshape(-1, header["length"])
+        centres = dict(zip(indices[kinds == "centre"].tolist(), values[kinds == "centre"], strict=True))
+        encoder = header["encoder"] and EncoderId(**header["encoder"])
+        return cls(encoder, centres, values[kinds == "axis"], values[kinds == "quiet"], header["columns"])

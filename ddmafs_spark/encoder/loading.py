@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import replace
+from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -31,6 +32,7 @@ def load_encoder(name: str) -> SentenceEncoder:
     return fast if (_try_out(fast) * expected).sum(axis=1).mean() >= _LEAST_COSINE else exact
 
 
+@lru_cache(maxsize=1)
 def reload_encoder(recorded: EncoderId, name: str | None = None) -> SentenceEncoder:
     """The encoder that a model was fitted with. `name` says where it is now, if it has moved."""
     name = name or recorded.name

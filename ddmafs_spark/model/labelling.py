@@ -1,7 +1,8 @@
 """Labelling rows with a model. `fit`, `assign`, `transform` and plain Python all come here."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,14 @@ import scipy.sparse as sp
 from ddmafs_spark.core.data import FREE, Block
 from ddmafs_spark.core.labels import label
 from ddmafs_spark.core.results import Parameters
+from ddmafs_spark.corpus.embeddings import EMBEDDING, encoded_embeddings, given_embeddings, to_matrix
 from ddmafs_spark.corpus.hashing import flat
-from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.rows import Rows, extended
 from ddmafs_spark.corpus.terms import TERMS, terms_of
+from ddmafs_spark.corpus.vector_space import DIRECTION, VectorSpace
 from ddmafs_spark.corpus.vocabulary import Vocabulary, count_matrix, once_each
+from ddmafs_spark.encoder.loading import reload_encoder
+from ddmafs_spark.encoder.sentences import SentenceEncoder
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.assignments import DETAILS, LABELS, RUNNERS_UP, topic_paths
 from ddmafs_spark.model.closeness import Thresholds, closeness
@@ -60,6 +65,7 @@ class Labeller:
         finest_of: (K,) each component's finest topic.
         thresholds: those of each of the model's sources, where it has any.
         sources: for each source that the rows name, its index in the model.
+        encoder, threads: what `with_encoder` has loaded, and its threads. None takes all the cores.
     """
 
     tokeniser: Tokeniser
@@ -74,6 +80,9 @@ class Labeller:
     sources: Mapping[str, int]
     min_score: float | None
     n_runners_up: int = 0
+    space: VectorSpace | None = None
+    encoder: SentenceEncoder | None = None
+    threads: int | None = None
 
     @classmethod
     def of(
@@ -96,7 +105,13 @@ class Labeller:
             {source.name: source_index(model, source) for source in sources},
             settings.labels.min_score if min_score is None else min_score,
             int(runners_up),
+            model.space,
         )
+
+    def with_encoder(self, name: str | None = None, threads: int | None = None) -> "Labeller":
+        """Load the model's encoder, if it has one, to label input rows. `name` says where it is, if it has moved."""
+        recorded = self.space and self.space.encoder
+        return replace(self, encoder=reload_encoder(recorded, name), threads=threads) if recorded else self
 
     @property
     def schema(self) -> pa.Schema:
@@ -105,23 +120,40 @@ class Labeller:
 
     def label(self, tokenised: Rows) -> Rows:
         """Add the columns of `schema` to tokenised rows."""
-        return tokenised.extend(self.labels_of, self.schema, drop=("forms", "pin"))
+        return tokenised.extend(self.labels_of, self.schema, drop=("forms", "pin", "direction"))
 
     def label_raw(self, rows: Rows) -> Rows:
         """Tokenise input rows and label them, in one pass."""
         added = pa.schema([*(TERMS.field(name) for name in ("text", "terms", "key")), *self.schema])
-        return rows.extend(self.raw_labels_of, added, drop=("tokens", "language", "pin"))
+        return rows.extend(self.raw_labels_of, added, drop=("tokens", "language", "pin", "vector"))
 
     def raw_labels_of(self, piece: pa.Table) -> pa.Table:
         """The columns of `schema` for some input rows, after their text, terms and key."""
-        terms = terms_of(self.tokeniser, piece)
-        labels = self.labels_of(terms.append_column("source", piece["source"]).append_column("pin", piece["pin"]))
+        rows = self.tokenised(piece)
+        labels = self.labels_of(rows)
         return pa.table(
             {
-                **{name: terms[name] for name in ("text", "terms", "key")},
+                **{name: rows[name] for name in ("text", "terms", "key")},
                 **dict(zip(labels.column_names, labels.columns, strict=True)),
             }
         )
+
+    def tokenised(self, piece: pa.Table) -> pa.Table:
+        """Input rows with their terms and, if the model reads vectors, their `direction`."""
+        rows, space = extended(piece, partial(terms_of, self.tokeniser), TERMS, ()), self.space
+        if space and space.encoder:
+            assert self.encoder, "with_encoder must come first"
+            rows = extended(rows, partial(encoded_embeddings, self.encoder, self.threads), EMBEDDING, ())
+        elif space and "vector" in piece.column_names:
+            rows = extended(rows, partial(given_embeddings, space.length), EMBEDDING, ())
+        else:
+            return rows
+        return extended(rows, partial(space.directions_of, self.sources), DIRECTION, ())
+
+    def vectors(self, piece: pa.Table) -> np.ndarray:
+        """The vectors of tokenised rows, as in a block. Rows without a column `direction` have none."""
+        directions = piece["direction"] if "direction" in piece.column_names else pa.nulls(len(piece))
+        return to_matrix(directions, np.int8, self.space.n_dimensions if self.space else 0)
 
     def labels_of(self, piece: pa.Table) -> pa.Table:
         """The columns of `schema` for some tokenised rows."""
@@ -147,11 +179,14 @@ class Labeller:
         (matrix, n_unknown), pins, size = self._encode(piece["terms"]), self._pins(piece["pin"]), len(piece)
         (sources, component), (probability, score) = np.zeros((2, size), np.int32), np.zeros((2, size))
         others, shares = np.full((size, self.n_runners_up), -1, np.int32), np.zeros((size, self.n_runners_up))
+        vectors = self.vectors(piece)
         for name, source in self.sources.items():
             is_own = flat(pc.equal(piece["source"], name)).to_numpy(zero_copy_only=False)
             sources[is_own] = source
             for rows, groups, summed_over, pinned_to in self._passes(is_own, pins):
-                block = Block.of(matrix if len(rows) == size else matrix[rows], source, pins=pinned_to)
+                block = Block.of(
+                    matrix if len(rows) == size else matrix[rows], source, pins=pinned_to, vectors=vectors[rows]
+                )
                 found = label(block, self.parameters, groups, self.temperature, summed_over, self.n_runners_up)
                 component[rows], probability[rows], score[rows] = found.component, found.probability, found.score
                 others[rows], shares[rows] = found.runners_up, found.runner_up_probability
@@ -159,7 +194,8 @@ class Labeller:
         n_known = np.diff(np.r_[0, np.cumsum(matrix.data)][matrix.indptr] if self.raw_counts else matrix.indptr)
         score *= n_known / (n_known + n_unknown + _DOUBT_WORDS)
         near = closeness(self.profiles, matrix, n_unknown, component)
-        return Placed(sources, n_known > 0, pins != FREE, component, probability, score, near, others, shares)
+        is_known = (n_known > 0) | vectors.any(axis=1)
+        return Placed(sources, is_known, pins != FREE, component, probability, score, near, others, shares)
 
     def _passes(self, is_own: np.ndarray, pins: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, Any, Any]]:
         """The rows, `cluster_of`, `group_of` and pins of each call of `label`.

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from ddmafs_spark.config.fit import FitSettings
 from ddmafs_spark.corpus.hashing import flat
+from ddmafs_spark.corpus.vector_space import VectorSpace
 from ddmafs_spark.corpus.vocabulary import Vocabulary
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model import stored_fit
@@ -31,7 +32,10 @@ HEADER = "model/model.json"
 def to_files(model: TopicModel) -> dict[str, bytes]:
     """The model's files, by their paths under a run's folder."""
     memory = model.memory
-    files = {name: _parquet(table) for name, table in _tables(model).items()}
+    tables, vectors = _tables(model), None
+    if model.space:
+        vectors, tables["vectors"] = model.space.to_stored()
+    files = {name: _parquet(table) for name, table in tables.items()}
     header = {
         "format_version": FORMAT_VERSION,
         "settings": model.settings.flat(),
@@ -39,6 +43,7 @@ def to_files(model: TopicModel) -> dict[str, bytes]:
         "topics": _topics_header(model.topics),
         "thresholds": {name: asdict(one) for name, one in model.thresholds.items()},
         "hidden_words": model.wording.hidden,
+        "vectors": vectors,
         "tree": model.tree.tolist(),
         **stored_fit.to_header(model.fit),
         "next_id": memory.next_id,
@@ -170,6 +175,7 @@ def _model(header: dict[str, Any], tables: dict[str, pa.Table]) -> TopicModel:
         wording=Wording(tables["wording"], tuple(header["hidden_words"])),
         history=History(tables["volume"], tables["tallies"]),
         thresholds={name: Thresholds(**one) for name, one in header["thresholds"].items()},
+        space=VectorSpace.from_stored(header["vectors"], tables["vectors"]) if "vectors" in tables else None,
     )
 
 

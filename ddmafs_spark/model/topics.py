@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from ddmafs_spark.config.fit import FitSettings
 from ddmafs_spark.core.results import Fit
 from ddmafs_spark.core.tree import merge_tree
+from ddmafs_spark.corpus.vector_space import VectorSpace
 from ddmafs_spark.corpus.vocabulary import Vocabulary
 from ddmafs_spark.model.closeness import Thresholds, profiles
 from ddmafs_spark.model.hierarchy import TopicTree, distinct, numbered, positions
@@ -49,6 +50,7 @@ class TopicModel:
         saved_tree: the merge tree, where it has been worked out before.
         saved_memory: None in a model that has just been fitted.
         thresholds: those of a weak fit, by the source's name.
+        space: how sentence vectors are read, if the model was fitted with any.
     """
 
     settings: FitSettings
@@ -61,6 +63,7 @@ class TopicModel:
     wording: Wording = field(default_factory=Wording, repr=False, compare=False)
     history: History = field(default_factory=History, repr=False, compare=False)
     thresholds: Mapping[str, Thresholds] = field(default_factory=dict)
+    space: VectorSpace | None = field(default=None, repr=False, compare=False)
 
     @property
     def tokeniser(self) -> Tokeniser:

@@ -12,7 +12,7 @@ from ddmafs_spark.corpus.corpus_stats import corpus_stats
 from ddmafs_spark.corpus.embeddings import EMBEDDING, given_embeddings, scaled, to_matrix
 from ddmafs_spark.corpus.near_copies import merge_near_copies
 from ddmafs_spark.corpus.rows import LocalRows
-from ddmafs_spark.corpus.space_fitting import learn_space, with_new_sources
+from ddmafs_spark.corpus.space_fitting import is_foreign, learn_space, sample_embeddings, with_new_sources
 from ddmafs_spark.corpus.terms import tokenise
 from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.corpus.vector_space import DIRECTION, VectorSpace
@@ -67,7 +67,7 @@ def test_the_space_drops_what_all_texts_share_and_keeps_their_angles():
 def test_a_text_has_the_same_direction_alone_in_a_batch_and_after_storing():
     vectors = random_vectors(300, 1536)
     space = learn_space(embedded(["text"] * 300, vectors), SHORT, EncoderId("name", None, "abc", True))
-    stored = VectorSpace.from_files(space.to_files().__getitem__)
+    stored = VectorSpace.from_stored(*space.to_stored())
     alone = [directions(stored, embedded(["text"], [vector]))[0] for vector in vectors[:20]]
     assert (directions(space, embedded(["text"] * 300, vectors))[:20] == alone).all()
     assert (stored.encoder, stored.encoder.name) == (space.encoder, "name")
@@ -77,11 +77,19 @@ def test_each_source_is_centred_by_itself_even_a_later_one():
     short, long = (embedded(["text"] * 900, random_vectors(900) + at, source=f"s{at}") for at in (1, -1))
     both = {"s1": 0, "s-1": 1}
     first = learn_space(short, both, None)
-    later = with_new_sources(first, long, both)
+    later = with_new_sources(first, sample_embeddings(long, both))
     assert np.linalg.norm(directions(first, long, both).mean(axis=0)) > UNIT / 2
     for space in (later, learn_space(short.union(long), both, None)):
         assert np.linalg.norm(directions(space, long, both).mean(axis=0)) < UNIT / 8
     assert (directions(later, short, both) == directions(first, short, both)).all()
+
+
+def test_vectors_of_another_encoder_are_told_from_those_of_other_texts():
+    spreads = np.geomspace(1, 0.05, 64).astype(np.float32)
+    own, other_texts = random_vectors(300, 64) * spreads, (random_vectors(30, 64, seed=1) + 1) * spreads
+    space, even = (learn_space(embedded(["text"] * 300, one), SHORT, None) for one in (own, own / spreads))
+    same, foreign = (sample_embeddings(embedded(["text"] * 30, one), SHORT)[0] for one in (other_texts, own[:30, ::-1]))
+    assert [is_foreign(space, same), is_foreign(space, foreign), is_foreign(even, foreign)] == [False, True, False]
 
 
 def test_blocks_keep_texts_that_have_only_words_or_only_a_vector():
