@@ -14,6 +14,26 @@ TINY_JOBS = {
 }
 
 
+# A test that uses one of these starts a JVM. One that starts its own carries the mark `spark`.
+SPARK_FIXTURES = {"spark", "remote"}
+# These take seconds in another way: a browser, or real corpora.
+SLOW_FIXTURES = {"browser", "data_dir"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SPARK_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("spark")
+        if not (SLOW_FIXTURES.intersection(item.fixturenames) or any(map(item.get_closest_marker, ("spark", "slow")))):
+            item.add_marker("quick")
+
+
+def pytest_collection_finish(session):
+    # A command uses a session that is active, so the tests of the local way run before there is one.
+    session.items.sort(key=lambda item: item.get_closest_marker("spark") is not None)
+
+
 @pytest.fixture(scope="session")
 def spark():
     from ddmafs_spark.spark.session import local_session

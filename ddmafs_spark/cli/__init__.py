@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ddmafs_spark import __version__
-from ddmafs_spark.cli import assign, edit, evaluate, fit, report, update
+from ddmafs_spark.cli import assign, edit, evaluate, fit, report, search, update
 from ddmafs_spark.cli.flags import Parser
 from ddmafs_spark.errors import UserError
 
-# Each has NAME, HELP, add_arguments(parser) and run(arguments). `run` imports its workflow, so that --help is quick.
-_COMMANDS = fit, assign, update, edit, evaluate, report
+# Each has NAME, HELP, add_arguments(parser) and run(arguments). `run` imports the pipeline, so that --help is quick.
+_COMMANDS = fit, assign, update, edit, search, evaluate, report
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -22,11 +22,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
             parsed.run(parsed)
     except UserError as error:
         print(f"ddmafs: {error}", file=sys.stderr)
-        raise SystemExit(2) from None
-    except ModuleNotFoundError as error:
-        if error.name not in ("pyspark", "py4j"):
-            raise
-        print('ddmafs: Spark is not installed. In the project\'s folder, run: pip install ".[spark]"', file=sys.stderr)
         raise SystemExit(2) from None
 
 

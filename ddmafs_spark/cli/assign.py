@@ -4,7 +4,7 @@ import argparse
 
 from ddmafs_spark.cli.flags import add_settings, add_sources, job_of
 from ddmafs_spark.cli.summary import print_summary
-from ddmafs_spark.config.fit import LabelSettings
+from ddmafs_spark.config.fit import AssignSettings, LabelSettings
 from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.config.run import RunSettings
 
@@ -14,11 +14,11 @@ NAME, HELP = "assign", "label new texts with a saved model"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="MODEL", help="the --out of an earlier fit or update")
     add_sources(parser)
-    add_settings(parser, "output", OutputSettings, LabelSettings)
+    add_settings(parser, "output", OutputSettings, LabelSettings, AssignSettings)
     add_settings(parser, "running", RunSettings, but=["checkpoint_seconds"])
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ddmafs_spark.workflows.assign import assign
+    from ddmafs_spark.cli.commands import run_assign
 
-    print_summary(assign(job_of(arguments)))
+    print_summary(run_assign(job_of(arguments)))

@@ -7,12 +7,16 @@ from ddmafs_spark.cli.summary import print_summary
 from ddmafs_spark.config.job import Job
 from ddmafs_spark.config.output import OutputSettings
 
-NAME, HELP = "edit", "rename, merge and mute a saved model's clusters, or cut it into themes"
+NAME, HELP = "edit", "rename, merge, split and mute a saved model's clusters, or pick another level"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="MODEL", help="the --out of an earlier fit, update or edit")
-    edits = parser.add_argument_group("edits, in the order in which they are done", "A cluster is its id or its name.")
+    edits = parser.add_argument_group(
+        "edits, in the order in which they are done", "A cluster is its id, name or label."
+    )
+    edits.add_argument("--level", type=int, metavar="N", help="make this level's topics the clusters; 1 is broadest")
+    edits.add_argument("--split", action="extend", type=_list, metavar="A,...", help="replace each by its children")
     edits.add_argument("--merge", action="append", type=_list, metavar="A,B,...", help="join clusters into the first")
     edits.add_argument("--unmute", action="extend", type=_list, metavar="A,...", help="assign their texts again")
     edits.add_argument("--mute", action="extend", type=_list, metavar="A,...", help="leave their texts unassigned")
@@ -22,11 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ddmafs_spark.workflows.edit import Edits, edit
+    from ddmafs_spark.cli.commands import run_edit
+    from ddmafs_spark.pipeline.edit import Edits
 
     values = vars(arguments)
     asked = Edits(**{name: values[name] for name in Edits.__dataclass_fields__ if name in values})
-    print_summary(edit(Job((), values), asked))
+    print_summary(run_edit(Job((), values), asked))
 
 
 def _list(text: str) -> list[str]:

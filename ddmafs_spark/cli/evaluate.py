@@ -33,14 +33,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ddmafs_spark.workflows.evaluate import evaluate
+    from ddmafs_spark.cli.readings import evaluate
 
     found = evaluate(job_of(arguments, EvaluateSettings))
     print(json.dumps(found, indent=2) if "json" in arguments else in_words(found))
 
 
 def in_words(found: Mapping[str, Any]) -> str:
-    """What `workflows.evaluate` found, for a person to read."""
+    """What `evaluate` found, for a person to read."""
     return "\n".join(_scores(found) if "nmi" in found else _judgement(found))
 
 

@@ -23,6 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ddmafs_spark.workflows.fit import fit
+    from ddmafs_spark.cli.commands import run_fit
 
-    print_summary(fit(job_of(arguments)))
+    print_summary(run_fit(job_of(arguments)))

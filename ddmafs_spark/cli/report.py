@@ -10,6 +10,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ddmafs_spark.workflows.report import rebuild_report
+    from ddmafs_spark.cli.readings import rebuild_report
 
     print(f"Wrote {rebuild_report(arguments.output)}")

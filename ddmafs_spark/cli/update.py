@@ -24,6 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ddmafs_spark.workflows.update import update
+    from ddmafs_spark.cli.commands import run_update
 
-    print_summary(update(job_of(arguments, UpdateSettings)))
+    print_summary(run_update(job_of(arguments, UpdateSettings)))

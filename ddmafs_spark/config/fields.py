@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 import typing
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -59,6 +60,18 @@ class Declared:
         if wanted := self._unmet(value):
             raise UserError(f"{flag(self.name)} must be {wanted}, but is {value!r}.")
         return value
+
+    def from_python(self, value: Any) -> Any:
+        """As `checked`, for a value that may be in a type that suits Python better than a flag."""
+        if hasattr(value, "tolist"):
+            value = value.tolist()
+        elif isinstance(value, os.PathLike):
+            value = os.fspath(value)
+        elif self.type is tuple and isinstance(value, set | frozenset):
+            value = sorted(value, key=str)
+        elif self.name == "seed_words" and isinstance(value, Mapping):
+            value = [f"{name}: {own if isinstance(own, str) else ' '.join(own)}" for name, own in value.items()]
+        return self.checked(value)
 
     def _unmet(self, value: Any) -> str | None:
         kind: Any = self.type

@@ -42,6 +42,13 @@ class LabelSettings(Group):
 
 
 @dataclass(frozen=True)
+class AssignSettings(Group):
+    """What a saved model says of a text, beside its cluster."""
+
+    runners_up: int = setting(0, "also give each text this many next likeliest clusters", at_least=0, at_most=20)
+
+
+@dataclass(frozen=True)
 class FitSettings:
     """The groups together."""
 

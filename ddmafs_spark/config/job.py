@@ -2,14 +2,14 @@
 
 import difflib
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import tomli
 
 from ddmafs_spark.config.fields import Group, declared, flag
-from ddmafs_spark.config.fit import FIT_GROUPS
+from ddmafs_spark.config.fit import FIT_GROUPS, AssignSettings
 from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.config.source import Source
@@ -29,6 +29,14 @@ class Job:
     sources: tuple[Source, ...]
     values: Mapping[str, Any]
 
+    @property
+    def model_path(self) -> str:
+        """The job's --model, for a command that needs one."""
+        path = self.values.get("model")
+        if not isinstance(path, str) or not path:
+            raise UserError("--model is missing. Give the --out of an earlier fit or update.")
+        return path
+
 
 def read_job(config: str | None, flags: Mapping[str, Any], groups: Sequence[type[Group]] = ()) -> Job:
     """Merge the file and the flags, which win.
@@ -38,14 +46,17 @@ def read_job(config: str | None, flags: Mapping[str, Any], groups: Sequence[type
     """
     file = _read_toml(config) if config else {}
     tables = _source_tables(file)
-    every = (*FIT_GROUPS, RunSettings, OutputSettings, UpdateSettings, *groups)
+    every = (*FIT_GROUPS, RunSettings, OutputSettings, UpdateSettings, AssignSettings, *groups)
     known = {*KINDS, "model", *SOURCE_KEYS, *(f"long_{key}" for key in SOURCE_KEYS)}
     _check_keys(file, known | {one.name for group in every for one in declared(group)}, f"{config}")
     for kind in KINDS:
         if isinstance(path := {**file, **flags}.get(kind), str):
             tables.setdefault(kind, {"kind": kind})["path"] = path
     inherited = {key: one[key] for one in (file, tables.get("short", {}), flags) for key in INHERITED if key in one}
-    sources = tuple(_source(name, table, inherited, file, flags) for name, table in tables.items())
+    sources = tuple(
+        replace(_source(name, table, inherited, file, flags), shares_columns=len(tables) > 1)
+        for name, table in tables.items()
+    )
     return Job(sources, {**file, **flags})
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ddmafs_spark.config.fields import Group, flag, setting
-from ddmafs_spark.config.fit import FitSettings
+from ddmafs_spark.config.fields import Group, declared, flag, setting
+from ddmafs_spark.config.fit import FIT_GROUPS, FitSettings
 from ddmafs_spark.errors import UserError
 
 # The fit's settings that an update may change. The model keeps the new values.
@@ -26,6 +26,13 @@ class UpdateSettings(Group):
     def fading(self) -> float:
         """What one update leaves of the earlier evidence."""
         return 0.5 ** (1 / self.half_life) if self.half_life else 1.0
+
+
+# Every setting that an update takes, beside those of its inputs and its engine.
+UPDATE_SETTINGS = (
+    *declared(UpdateSettings),
+    *(one for group in FIT_GROUPS for one in declared(group) if one.name in (*CHANGEABLE, *_FIXED)),
+)
 
 
 def settings_after(fitted: FitSettings, values: Mapping[str, Any]) -> FitSettings:

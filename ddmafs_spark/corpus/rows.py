@@ -4,7 +4,7 @@ Every pass over the corpus is a function on Arrow tables, so the same code runs 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -32,6 +32,18 @@ class Rows(ABC):
     @abstractmethod
     def select(self, *columns: str) -> "Rows":
         """Keep these columns alone, so that a pass reads no more than it needs."""
+
+    @abstractmethod
+    def fields(self, struct: str) -> list[str]:
+        """The names of a struct column's fields. There are none if the rows lack the column."""
+
+    @abstractmethod
+    def project(self, columns: Mapping[str, Sequence[str]]) -> "Rows":
+        """These columns, in this order. Each is given by its path: a column's name, and maybe a field's."""
+
+    @abstractmethod
+    def unwrap(self) -> Any:
+        """The Arrow table or the DataFrame that holds the rows, for writing."""
 
     @abstractmethod
     def extend(self, compute: Transform, added: pa.Schema, drop: Sequence[str] = ()) -> "Rows":
@@ -127,6 +139,18 @@ class LocalRows(Rows):
 
     def select(self, *columns: str) -> Rows:
         return LocalRows(self.table.select(columns))
+
+    def fields(self, struct: str) -> list[str]:
+        return [one.name for one in self.table[struct].type] if struct in self.columns else []
+
+    def project(self, columns: Mapping[str, Sequence[str]]) -> Rows:
+        def column(name: str, *inner: str) -> pa.ChunkedArray:
+            return pc.struct_field(self.table[name], list(inner)) if inner else self.table[name]
+
+        return LocalRows(pa.table({name: column(*path) for name, path in columns.items()}))
+
+    def unwrap(self) -> pa.Table:
+        return self.table
 
     def extend(self, compute: Transform, added: pa.Schema, drop: Sequence[str] = ()) -> Rows:
         schema = pa.schema([*(field for field in self.table.schema if field.name not in (*drop, *added.names)), *added])

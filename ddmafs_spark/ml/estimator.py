@@ -11,13 +11,17 @@ from ddmafs_spark.config.fit import FitSettings
 from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import open_folder
-from ddmafs_spark.ml.fitting import fit_parts
+from ddmafs_spark.local.base import BaseModel
 from ddmafs_spark.ml.model import DDMAfsModel
-from ddmafs_spark.ml.names import param_errors
+from ddmafs_spark.ml.names import PARAMS
 from ddmafs_spark.ml.params import SettingParams, keyword_signature, with_params
 from ddmafs_spark.ml.persistence import Reader, Writer, metadata_of, read_metadata, restore, write_estimator
 from ddmafs_spark.ml.settings import SETTINGS
-from ddmafs_spark.ml.sources import Frames, Given, parts_of
+from ddmafs_spark.ml.sources import Frames, Given, check_fit, parts_of
+from ddmafs_spark.pipeline.batch import open_batch
+from ddmafs_spark.pipeline.fit import fit
+from ddmafs_spark.pipeline.work import work_in
+from ddmafs_spark.spark.backend import SparkBackend
 from ddmafs_spark.spark.inputs import explained
 
 
@@ -37,24 +41,29 @@ class DDMAfs(Estimator[DDMAfsModel], SettingParams, MLReadable["DDMAfs"], MLWrit
 
     __init__.__signature__ = keyword_signature()  # type: ignore[attr-defined]
 
-    def fit(self, dataset: Frames, params: Any = None, *, long: Frames | None = None) -> Any:
+    def fit(self, dataset: Frames, params: Any = None, *, long: Frames | None = None, model: Any = None) -> Any:
         """Fit a `DDMAfsModel`, or a list of them if `params` is a list of param maps.
 
         `dataset` holds the short texts and `long` the long documents. Each is a DataFrame, or a dict of DataFrames by
-        the names of their sources.
+        the names of their sources. Topics that match those of an earlier `model`, or its path, keep its ids and names.
         """
         if not isinstance(params, dict | list | tuple | None):
             raise UserError(
                 "fit's second argument is a param map. Give long documents as in fit(posts, long=articles)."
             )
-        return super().fit(dataset if long is None else Given(dataset, long), params)  # type: ignore[arg-type]
+        if model is not None and not isinstance(model, BaseModel):
+            model = DDMAfsModel.load(model)
+        given = dataset if long is None and model is None else Given(dataset, long, model and model._result)
+        return super().fit(given, params)  # type: ignore[arg-type]
 
     def _fit(self, dataset: Frames | Given) -> DDMAfsModel:
-        values = self._values()
-        with param_errors(), explained("the input"):
-            settings, run = FitSettings.pick(values), RunSettings.pick(values)
-            parts = parts_of(dataset if isinstance(dataset, Given) else Given(dataset), values)
-            model = DDMAfsModel(*fit_parts(parts, settings, run))
+        values, given = self._values(), dataset if isinstance(dataset, Given) else Given(dataset)
+        with PARAMS.errors(), explained("the input"):
+            settings, run, parts = FitSettings.pick(values), RunSettings.pick(values), parts_of(given, values)
+            check_fit(parts, values)
+            spark = parts[0].data.sparkSession
+            with work_in(run, spark, settings) as work, open_batch(SparkBackend(spark), parts, run, *work) as batch:
+                model = DDMAfsModel(PARAMS.warned(fit(batch, settings, given.earlier)))
         # As in Spark's own models, so that a param map made for the Estimator also reaches the Model.
         return self._copyValues(model._resetUid(self.uid))
 

@@ -1,64 +1,78 @@
 """The Model."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
+import pyarrow as pa
 from pyspark.ml import Model
 from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from ddmafs_spark.config.fit import LabelSettings
+from ddmafs_spark.config.run import RunSettings
+from ddmafs_spark.config.update import CHANGEABLE, UpdateSettings, settings_after
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import open_folder
-from ddmafs_spark.io.output import open_run
-from ddmafs_spark.ml.names import camel, param_errors
-from ddmafs_spark.ml.params import SettingParams, with_params
-from ddmafs_spark.ml.persistence import Reader, Writer, metadata_of, read_metadata, read_summary, restore, write_model
+from ddmafs_spark.local.base import BaseModel
+from ddmafs_spark.ml.names import PARAMS, camel
+from ddmafs_spark.ml.params import SettingParams, update_values, with_params
+from ddmafs_spark.ml.persistence import Reader, Writer, metadata_of, read_metadata, read_model, restore, write_model
 from ddmafs_spark.ml.settings import TRANSFORM_SETTINGS
-from ddmafs_spark.ml.sources import check_frame
-from ddmafs_spark.ml.summary import Summary
-from ddmafs_spark.ml.transform import with_labels
-from ddmafs_spark.ml.udf import Fitted, labelling_udf
-from ddmafs_spark.model import edits
-from ddmafs_spark.model.store import from_files
-from ddmafs_spark.model.topics import TopicModel
-from ddmafs_spark.summary.regroup import regrouped
-from ddmafs_spark.workflows.results import findings
+from ddmafs_spark.ml.sources import Frames, Given, check_frame, parts_of
+from ddmafs_spark.ml.transform import output_columns, with_labels
+from ddmafs_spark.ml.udf import Fitted, Wanted, labelling_udf
+from ddmafs_spark.pipeline.batch import named_as_in, open_batch
+from ddmafs_spark.pipeline.result import Result
+from ddmafs_spark.pipeline.update import update
+from ddmafs_spark.pipeline.work import work_in
+from ddmafs_spark.spark.backend import SparkBackend
+from ddmafs_spark.spark.inputs import explained
 
 
 @with_params(settable=TRANSFORM_SETTINGS)
-class DDMAfsModel(Model, SettingParams, MLReadable["DDMAfsModel"], MLWritable):
+class DDMAfsModel(Model, SettingParams, BaseModel, MLReadable["DDMAfsModel"], MLWritable):
     """Labels texts with clusters. `DDMAfs.fit` makes one, and `load` opens one, or the OUTPUT of a command."""
 
-    def __init__(self, topics: TopicModel, summary: Summary) -> None:
+    _wording = PARAMS
+
+    def __init__(self, result: Result) -> None:
         super().__init__()
-        self._fitted, self._summary = Fitted(topics), summary
-        fitted = {camel(name): value for name, value in topics.settings.flat().items()}
+        self._hold(result)
+
+    def _hold(self, result: Result) -> None:
+        # The labelled rows were staged for the run alone. `transform` gives them again.
+        self._run, self._fitted = replace(result, assignments=None), Fitted(result.model)
+        fitted = {camel(name): value for name, value in result.model.settings.flat().items()}
         self._setDefault(**{name: value for name, value in fitted.items() if self.hasParam(name)})
+
+    @property
+    def _result(self) -> Result:  # type: ignore[override]
+        """The run, with what the Params have changed in its model since."""
+        model, labels = self._run.model, LabelSettings.pick(self._values())
+        if labels == model.settings.labels:
+            return self._run
+        return replace(self._run, model=replace(model, settings=replace(model.settings, labels=labels)))
+
+    def _with(self, result: Result) -> "DDMAfsModel":
+        copy = self.copy()
+        copy._defaultParamMap = dict(copy._defaultParamMap)
+        copy._hold(result)
+        return copy
 
     def __repr__(self) -> str:
         topics = self._fitted.topics
         sources = ", ".join(source.name for source in topics.sources)
         return f"DDMAfsModel: uid={self.uid}, {len(topics.clusters)} clusters, sources: {sources}"
 
-    @property
-    def summary(self) -> Summary:
-        """The fit's findings: a short table when printed, and the report as the last value of a notebook's cell."""
-        return self._summary
-
-    @property
-    def clusters(self) -> DataFrame:
-        """A row for each cluster, with its label, sizes, top words and typical texts."""
-        return self.table("clusters")
-
-    def table(self, name: str) -> DataFrame:
-        """One of the fit's tables: clusters, themes, statuses, vocabulary, trace or, with timeCol, volume."""
-        return self._summary._frame(name)
+    def _frame(self, table: pa.Table) -> DataFrame:
+        spark = SparkBackend().require_session()
+        # Spark 3.5 takes no Arrow table, and its way through pandas depends on the session's settings.
+        rows: Any = table.to_pylist() if spark.version.startswith("3.") else table
+        return spark.createDataFrame(rows, from_arrow_schema(table.schema))
 
     def transform(self, dataset: DataFrame, params: Any = None, *, source: str | None = None) -> DataFrame:
-        """Add each row's cluster, probability, score and status. The DataFrame may be a stream.
+        """Add each row's cluster, probability, score and status, and what Params ask for. It may be a stream.
 
         `source` says what the rows are: "short", "long" or a source's name. Without it they are short texts, unless
         the DataFrame has the column `sourceCol`.
@@ -70,43 +84,42 @@ class DDMAfsModel(Model, SettingParams, MLReadable["DDMAfsModel"], MLWritable):
         check_frame(dataset)
         if source is not None and source not in sources:
             raise UserError(f"The model has no source {source!r}. Its sources are: {', '.join(sorted(sources))}.")
-        with param_errors():
-            label = labelling_udf(self._fitted, dataset, values["min_score"], values["work_dir"])
-            return with_labels(dataset, label, sources.get(source or ""), values)
+        with PARAMS.errors():
+            outputs = output_columns(values, dataset.columns)
+            wanted = Wanted(tuple(outputs), values["min_score"], values["runners_up"])
+            label = labelling_udf(self._fitted, dataset, wanted, values["work_dir"])
+            return with_labels(dataset, label, outputs, sources.get(source or ""), values)
 
-    def rename(self, cluster: int | str, name: str | None) -> "DDMAfsModel":
-        """A copy in which a cluster, given by its number or its name, has this name for its label."""
-        return self._edited(edits.rename, cluster, name)
+    def update(self, dataset: Frames | None = None, *, long: Frames | None = None, **params: Any) -> "DDMAfsModel":
+        """A copy that has learned from more texts, and whose tables describe them. Ids and names stay.
 
-    def merge(self, clusters: Sequence[int | str]) -> "DDMAfsModel":
-        """A copy in which these clusters are one, with the number of the first."""
-        return self._edited(edits.merge, clusters)
-
-    def mute(self, cluster: int | str, muted: bool = True) -> "DDMAfsModel":
-        """A copy that leaves a cluster's texts unassigned, with the status `muted`, or that no longer does."""
-        return self._edited(edits.mute, cluster, muted)
-
-    def coarsen(self, themes: int) -> "DDMAfsModel":
-        """A copy in which the most alike clusters are merged, until this many are left."""
-        return self._edited(edits.coarsen, themes)
-
-    def _edited(self, edit: Callable[..., TopicModel], *arguments: Any) -> "DDMAfsModel":
-        before, record = self._fitted.topics, self._summary.record
-        with param_errors():
-            after = edit(before, *arguments)
-        tables = regrouped(self._summary._tables(), before, after)
-        found = findings(tables, after, ())
-        record = {**record, "clusters": found["clusters"], "rows": found["rows"]}
-        copy = self.copy()
-        copy._fitted, copy._summary = Fitted(after), Summary(record, tables)
-        return copy
+        The texts are given as to `DDMAfs.fit`. `params` are the flags of `ddmafs update`, such as `halfLife`.
+        """
+        with PARAMS.errors(), explained("the input"):
+            given, earlier = update_values(params), self._result
+            values = {**self._values(), **given}
+            parts = parts_of(Given(dataset, long), values)
+            if not parts:
+                raise UserError("update was given no texts.")
+            settings, own = settings_after(earlier.model.settings, given), UpdateSettings.pick(given)
+            spark, run, parts = (
+                parts[0].data.sparkSession,
+                RunSettings.pick(values),
+                named_as_in(earlier.model, parts, True),
+            )
+            with work_in(run, spark) as work, open_batch(SparkBackend(spark), parts, run, *work) as batch:
+                updated = self._with(PARAMS.warned(update(batch, earlier, settings, own)))
+        for name in given.keys() & set(CHANGEABLE):
+            updated.clear(updated.getParam(camel(name)))
+        return updated
 
     def write(self) -> Writer:
         """A writer, as in `write().overwrite().save(path)`."""
-        topics = self._fitted.topics
-        settings = replace(topics.settings, labels=LabelSettings.pick(self._values()))
-        topics = replace(topics, settings=settings)
-        return Writer(partial(write_model, topics, self._summary, metadata_of(self, "DDMAfsModel")))
+        return Writer(self._save)
+
+    def _save(self, path: str, spark: SparkSession | None) -> None:
+        saved = write_model(self._result, metadata_of(self, "DDMAfsModel"), path, spark)
+        self._run = replace(self._run, record=saved.record, origin=saved.origin)
 
     @classmethod
     def read(cls) -> Reader:
@@ -116,12 +129,11 @@ class DDMAfsModel(Model, SettingParams, MLReadable["DDMAfsModel"], MLWritable):
     @classmethod
     def _open(cls, path: str, spark: SparkSession | None) -> "DDMAfsModel":
         metadata = read_metadata(open_folder(path, spark), "DDMAfsModel")
-        run = open_run(path, spark)
-        model = cls(from_files(run.read), read_summary(run))
+        model = cls(read_model(path, spark))
         if metadata:
             restore(model, metadata)
         else:
-            model.setParams(**_columns_of(run.record))
+            model.setParams(**_columns_of(model.summary.record))
         return model
 
 

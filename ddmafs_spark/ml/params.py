@@ -2,17 +2,18 @@
 
 import difflib
 import inspect
-import os
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any, TypeVar
 
-import numpy as np
 from pyspark.ml.param import Param, Params
 
-from ddmafs_spark.config.fields import Declared
+from ddmafs_spark.config.fields import Declared, declared
+from ddmafs_spark.config.fit import FIT_GROUPS
+from ddmafs_spark.config.update import UPDATE_SETTINGS
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.ml.names import as_params, camel, param_errors
+from ddmafs_spark.local.inputs import check_names
+from ddmafs_spark.ml.names import PARAMS, camel
 from ddmafs_spark.ml.settings import SETTINGS
 
 T = TypeVar("T", bound="SettingParams")
@@ -67,8 +68,16 @@ def keyword_signature() -> inspect.Signature:
     return inspect.Signature([inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD), *keywords])
 
 
+def update_values(params: Mapping[str, Any]) -> dict[str, Any]:
+    """The keyword arguments of `update`, as the values of settings."""
+    fitted = {one.name for group in FIT_GROUPS for one in declared(group)}
+    known = {camel(one.name): one for one in (*UPDATE_SETTINGS, *(one for one in SETTINGS if one.name not in fitted))}
+    check_names(params, known, "update")
+    return {known[name].name: known[name].from_python(value) for name, value in params.items()}
+
+
 def _add_param(cls: type, setting: Declared, has_setter: bool) -> None:
-    name, doc = camel(setting.name), as_params(setting.help).replace(" (default: under the output)", "")
+    name, doc = camel(setting.name), PARAMS(setting.help).replace(" (default: under the output)", "")
     setattr(cls, name, Param(Params._dummy(), name, doc, partial(_converted, setting)))
 
     def get(self: SettingParams) -> Any:
@@ -84,15 +93,7 @@ def _add_param(cls: type, setting: Declared, has_setter: bool) -> None:
 
 
 def _converted(setting: Declared, value: Any) -> Any:
-    """Check a value, which may be in a type that suits Python better than a flag. Lists stay lists, as in Spark."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    elif isinstance(value, os.PathLike):
-        value = os.fspath(value)
-    elif setting.type is tuple and isinstance(value, set | frozenset):
-        value = sorted(value, key=str)
-    elif setting.name == "seed_words" and isinstance(value, Mapping):
-        value = [f"{name}: {words if isinstance(words, str) else ' '.join(words)}" for name, words in value.items()]
-    with param_errors():
-        value = setting.checked(value)
+    """Check a value. Lists stay lists, as in Spark."""
+    with PARAMS.errors():
+        value = setting.from_python(value)
     return list(value) if isinstance(value, tuple) else value

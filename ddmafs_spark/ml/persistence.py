@@ -8,7 +8,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Mapping
-from functools import partial
+from dataclasses import asdict, replace
 from typing import Any
 
 import pyspark
@@ -18,14 +18,12 @@ from pyspark.sql import SparkSession
 from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import Folder, open_folder
-from ddmafs_spark.io.output import Output, Run, open_run
+from ddmafs_spark.io.output import Output, open_run
 from ddmafs_spark.io.output.layout import PRIVATE, read_record
-from ddmafs_spark.ml.names import param_errors
+from ddmafs_spark.ml.names import PARAMS
 from ddmafs_spark.ml.params import SettingParams
-from ddmafs_spark.ml.summary import Summary, Tables, current_session
-from ddmafs_spark.model.store import to_files
-from ddmafs_spark.model.topics import TopicModel
-from ddmafs_spark.report.page import render
+from ddmafs_spark.pipeline.result import Result, publish, result_of
+from ddmafs_spark.spark.backend import SparkBackend, current_session
 
 METADATA = "metadata/part-00000"
 
@@ -39,7 +37,7 @@ class Writer(MLWriter):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         path, spark = os.fspath(path), self._sparkSession or current_session()
-        with param_errors():
+        with PARAMS.errors():
             try:
                 self._check(path, open_folder(path, spark))
                 self._write(path, spark)
@@ -65,7 +63,7 @@ class Reader(MLReader[Any]):
         self._read = read
 
     def load(self, path: str | os.PathLike[str]) -> Any:
-        with param_errors():
+        with PARAMS.errors():
             return self._read(os.fspath(path), self._sparkSession or current_session())
 
 
@@ -113,33 +111,19 @@ def write_estimator(metadata: bytes, path: str, spark: SparkSession | None) -> N
     folder.write(METADATA, metadata)
 
 
-def write_model(topics: TopicModel, summary: Summary, metadata: bytes, path: str, spark: SparkSession | None) -> None:
+def write_model(result: Result, metadata: bytes, path: str, spark: SparkSession | None) -> Result:
     """Save a model whole or not at all. One that was there stays until the new one is complete."""
-    tables, folder = summary._tables(), open_folder(path, spark)
+    folder, settings = open_folder(path, spark), OutputSettings(out=path)
     if folder.names() == ["metadata"]:
         folder.delete("metadata")
-    with Output(spark, OutputSettings(out=path)) as output:
-        settings = {**summary.record["settings"], **topics.settings.flat()}
-        record = {**summary.record, "run_id": output.run_id, "settings": settings}
-        files = {METADATA: metadata, "report.html": render(tables, record).encode(), **to_files(topics)}
-        output.publish(tables, files, record)
+    with Output(spark, settings, origin=result.origin) as output:
+        return publish(result, output, {**result.model.settings.flat(), **asdict(settings)}, {METADATA: metadata})
 
 
-def read_summary(run: Run) -> Summary:
-    """A run's summary. Tables in Delta or a catalog are read on first use, since labelling needs neither."""
-    if run.layout.is_plain:
-        return Summary(run.record, _tables(run))
-    return Summary(run.record, partial(_tables_later, run.folder.uri, run.record["run_id"]))
-
-
-def _tables_later(path: str, run_id: str) -> Tables:
-    run = open_run(path, current_session())
-    if run.record["run_id"] != run_id:
-        raise UserError(f"Another run has replaced {path} since the model was loaded. Load it again.")
-    if run.spark is None:
-        raise UserError(f"Only Spark can read the tables of {path}. Start a session first.")
-    return _tables(run)
-
-
-def _tables(run: Run) -> Tables:
-    return {name: run.table(name).drop(["run_id"]) for name in run.layout.tables if name != "assignments"}
+def read_model(path: str, spark: SparkSession | None) -> Result:
+    """A saved model. Tables in Delta or a catalog are read on first use, in the session that is active then."""
+    run = open_run(path, spark)
+    if not run.layout.is_plain:
+        return result_of(run, SparkBackend())
+    result = result_of(run, SparkBackend(spark))
+    return replace(result, tables=dict(result.tables))

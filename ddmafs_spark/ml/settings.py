@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ddmafs_spark.config.fields import Group, declared, setting
-from ddmafs_spark.config.fit import FIT_GROUPS
+from ddmafs_spark.config.fit import FIT_GROUPS, AssignSettings
 from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.config.source import Source
 
@@ -25,18 +25,26 @@ class OutputColumns(Group):
     probability_col: str = setting("probability", "column for the cluster's probability; empty leaves it out")
     score_col: str = setting("score", "column for how well the text fits its cluster; empty leaves it out")
     status_col: str = setting("status", "column for ok, or why the row has no cluster; empty leaves it out")
+    cluster_label_col: str = setting("", "column for the cluster's label; empty leaves it out")
+    topic_path_col: str = setting("", "column for the topic at each level, from broad to fine; empty leaves it out")
+    weak_fit_col: str = setting("", "column for whether the cluster is only the least bad one; empty leaves it out")
+    runners_up_col: str = setting("runners_up", "column for the next likeliest clusters, if --runners-up is set")
 
 
 # The other settings of a source say how files are read and rows are picked, which the caller has done already.
-COLUMN_SETTINGS = "text_col", "id_col", "time_col", "time_format", "language_col", "pin_col"
+COLUMN_SETTINGS = "text_col", "id_col", "time_col", "time_format", "language_col", "pin_col", "by"
 
 SETTINGS = (
-    *(one for group in (*FIT_GROUPS, RunSettings, SourceSettings, OutputColumns) for one in declared(group)),
+    *(
+        one
+        for group in (*FIT_GROUPS, RunSettings, AssignSettings, SourceSettings, OutputColumns)
+        for one in declared(group)
+    ),
     *(one for one in declared(Source) if one.name in COLUMN_SETTINGS),
 )
 
 # What can still be changed once a model is fitted.
 TRANSFORM_SETTINGS = (
-    *("text_col", "long_text_col", "language_col", "pin_col", "source_col", "min_score", "work_dir"),
+    *("text_col", "long_text_col", "language_col", "pin_col", "source_col", "min_score", "runners_up", "work_dir"),
     *(one.name for one in declared(OutputColumns)),
 )

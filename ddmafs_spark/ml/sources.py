@@ -11,51 +11,49 @@ from pyspark.sql.types import StructType
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.ml.settings import COLUMN_SETTINGS, SourceSettings
+from ddmafs_spark.pipeline.batch import Part
+from ddmafs_spark.pipeline.result import Result
 from ddmafs_spark.spark.inputs import as_text, find, require
 
 Frames = DataFrame | Mapping[str, DataFrame]
 
 # Each source has word counts of its own in every task. A column with more values than this is the wrong column.
 MOST_SOURCES = 32
-_OPTIONAL_COLUMNS = "id_col", "time_col", "language_col", "pin_col"
+_OPTIONAL_COLUMNS = "id_col", "time_col", "language_col", "pin_col", "by"
 
 
 @dataclass(frozen=True)
 class Given:
     """The arguments of `fit`, which pyspark.ml hands on as if they were one DataFrame."""
 
-    short: Frames
+    short: Frames | None
     long: Frames | None = None
-
-
-@dataclass(frozen=True)
-class Part:
-    """A source and its rows, as the caller has them."""
-
-    source: Source
-    frame: DataFrame
+    earlier: Result | None = None
 
 
 def parts_of(given: Given, values: Mapping[str, Any]) -> list[Part]:
     """Name the sources, and say which columns each one uses."""
     settings = SourceSettings.pick(values)
     template = Source.pick({name: values[name] for name in COLUMN_SETTINGS})
-    parts = list(_named(given.short, template))
-    if settings.source_col:
+    parts = [] if given.short is None else list(_named(given.short, template))
+    if settings.source_col and parts:
         if isinstance(given.short, Mapping):
             raise UserError("sourceCol splits one DataFrame into sources, and fit was given a dict. Use one of them.")
         parts = _split(parts[0], settings.source_col, settings.long_sources)
     if given.long is not None:
         text_col = settings.long_text_col or template.text_col
         parts += _named(given.long, replace(template, name="long", is_long=True, text_col=text_col))
-    _check(parts, template)
-    return [Part(with_own_columns(part.source, part.frame.schema), part.frame) for part in parts]
+    names = [part.source.name for part in parts]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise UserError(f"Two sources are named {twice[0]!r}. Rename one, as in long={{'news': articles}}.")
+    return [Part(with_own_columns(part.source, part.data.schema), part.data) for part in parts]
 
 
 def with_own_columns(source: Source, schema: StructType) -> Source:
     """Drop the optional columns that these rows lack, as articles lack the times of posts, and new texts lack pins."""
     lacking = (name for name in _OPTIONAL_COLUMNS if not find(schema, getattr(source, name) or ""))
-    return replace(source, **dict.fromkeys(lacking))  # type: ignore[arg-type]
+    source = replace(source, **dict.fromkeys(lacking))  # type: ignore[arg-type]
+    return source if source.time_col else replace(source, time_format=None)
 
 
 def source_names(schema: StructType, source_col: str) -> Column:
@@ -67,7 +65,10 @@ def check_frame(frame: Any) -> None:
     """Refuse what is no Spark DataFrame. Spark 3.5's Connect DataFrame has no base class in common with the other."""
     if not hasattr(type(frame), "sparkSession"):
         kind = f"{type(frame).__module__}.{type(frame).__name__}".removeprefix("builtins.")
-        raise UserError(f"Expected a Spark DataFrame, but got a {kind}. Make one with spark.createDataFrame.")
+        raise UserError(
+            f"Expected a Spark DataFrame, but got a {kind}. Make one with spark.createDataFrame, "
+            "or use ddmafs_spark.fit, which needs no Spark."
+        )
 
 
 def _named(frames: Frames, template: Source) -> Iterator[Part]:
@@ -81,23 +82,20 @@ def _named(frames: Frames, template: Source) -> Iterator[Part]:
 
 
 def _split(whole: Part, source_col: str, long_sources: tuple[str, ...]) -> list[Part]:
-    column = source_names(whole.frame.schema, source_col)
-    names = sorted(row[0] for row in whole.frame.select(column).distinct().limit(MOST_SOURCES + 1).collect())
+    column = source_names(whole.data.schema, source_col)
+    names = sorted(row[0] for row in whole.data.select(column).distinct().limit(MOST_SOURCES + 1).collect())
     if len(names) > MOST_SOURCES:
         raise UserError(f"sourceCol {source_col!r} has over {MOST_SOURCES} values. Pick a column that names sources.")
     if long_sources != SourceSettings().long_sources and (absent := sorted(set(long_sources) - set(names))):
         raise UserError(f"longSources has {absent[0]!r}, but the values of {source_col!r} are: {', '.join(names)}.")
     sources = (replace(whole.source, name=name, is_long=name in long_sources) for name in names)
-    return [Part(source, whole.frame.where(column == source.name)) for source in sources]
+    return [Part(source, whole.data.where(column == source.name)) for source in sources]
 
 
-def _check(parts: list[Part], template: Source) -> None:
+def check_fit(parts: list[Part], values: Mapping[str, Any]) -> None:
+    """Refuse a fit with no short texts, or with a column that no source has."""
     if all(part.source.is_long for part in parts):
         raise UserError("fit was given no short texts. Give them first, as in fit(posts, long=articles).")
-    names = [part.source.name for part in parts]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise UserError(f"Two sources are named {twice[0]!r}. Rename one, as in long={{'news': articles}}.")
     for setting in _OPTIONAL_COLUMNS:
-        name = getattr(template, setting)
-        if name and not any(find(part.frame.schema, name) for part in parts):
-            require(parts[0].frame.schema, name, setting, f"The {names[0]} input")
+        if values[setting] and not any(getattr(part.source, setting) for part in parts):
+            require(parts[0].data.schema, values[setting], setting, f"The {parts[0].source.name} input")

@@ -5,7 +5,6 @@ a stream keeps its watermark, and Spark can still prune and filter them.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
 from typing import Any
 
 import pyarrow as pa
@@ -13,12 +12,12 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, StructType
 
+from ddmafs_spark.config.fields import declared
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.ml.names import camel
 from ddmafs_spark.ml.settings import OutputColumns
 from ddmafs_spark.ml.sources import source_names, with_own_columns
-from ddmafs_spark.model.labelling import LABELS
 from ddmafs_spark.model.topics import SourceKind
 from ddmafs_spark.spark.inputs import column, find, row_columns, unwrap_tweets
 
@@ -26,11 +25,14 @@ _PRIVATE = "_ddmafs_labels"
 
 
 def with_labels(
-    frame: DataFrame, label: Callable[[Column], Column], source: SourceKind | None, values: Mapping[str, Any]
+    frame: DataFrame,
+    label: Callable[[Column], Column],
+    outputs: Mapping[str, str],
+    source: SourceKind | None,
+    values: Mapping[str, Any],
 ) -> DataFrame:
     """Add the output columns. `label` is the model's UDF; without `source`, rows are short texts or name their own."""
     schema = frame.schema
-    outputs = _outputs(OutputColumns.pick(values), schema.names)
     text_col = (source and source.is_long and values["long_text_col"]) or values["text_col"]
     columns = Source(text_col=text_col, language_col=values["language_col"], pin_col=values["pin_col"])
     names = F.lit(source.name if source else "short")
@@ -53,18 +55,19 @@ def _ids(schema: StructType, id_col: str | None) -> Column:
     return (column(found) if found and not pa.types.is_nested(found.type) else F.lit(None)).cast("string")
 
 
-def _outputs(columns: OutputColumns, taken: Sequence[str]) -> dict[str, str]:
-    """For each field of `LABELS` that is wanted, the name of its column."""
+def output_columns(values: Mapping[str, Any], taken: Sequence[str]) -> dict[str, str]:
+    """For each field of the labels that is wanted, the name of its column."""
     outputs: dict[str, str] = {}
-    for field, setting in zip(LABELS.names, fields(columns), strict=True):
-        name = getattr(columns, setting.name)
-        if name and name.lower() in map(str.lower, (*taken, *outputs.values())):
+    for setting in declared(OutputColumns):
+        field, name = setting.name.removesuffix("_col").replace("prediction", "cluster"), values[setting.name]
+        if not name or (field == "runners_up" and not values["runners_up"]):
+            continue
+        if name.lower() in map(str.lower, (*taken, *outputs.values())):
             param = camel(setting.name)
             raise UserError(
                 f"There is a column {name!r} already. Set {param} to another name, or to '' to leave it out."
             )
-        if name:
-            outputs[field] = name
+        outputs[field] = name
     return outputs
 
 

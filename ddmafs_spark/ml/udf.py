@@ -3,11 +3,12 @@
 import atexit
 import uuid
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,7 +23,9 @@ from ddmafs_spark.io.folder import open_folder
 from ddmafs_spark.model.labelling import LABELS, Labeller
 from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.spark.stage import Stage
+from ddmafs_spark.summary.tables import topic_labels
 
+_LABEL = pa.field("cluster_label", pa.string())
 _GIVEN = pa.schema(
     [
         ("id", pa.string()),
@@ -53,16 +56,26 @@ class Fitted:
 _MADE: "weakref.WeakKeyDictionary[Fitted, dict[tuple[Any, ...], Any]]" = weakref.WeakKeyDictionary()
 
 
-def labelling_udf(
-    fitted: Fitted, frame: DataFrame, min_score: float | None, work_dir: str | None
-) -> Callable[[Column], Column]:
-    """A UDF from a struct of the `_GIVEN` columns to one of `LABELS`, for use on `frame`."""
+@dataclass(frozen=True)
+class Wanted:
+    """The fields that a UDF gives beside `LABELS`, and how it labels."""
+
+    fields: tuple[str, ...]
+    min_score: float | None
+    runners_up: int
+
+
+def labelling_udf(fitted: Fitted, frame: DataFrame, wanted: Wanted, work_dir: str | None) -> Callable[[Column], Column]:
+    """A UDF from a struct of the `_GIVEN` columns to one of the labels, for use on `frame`."""
     spark = frame.sparkSession
-    key = (min_score, work_dir, frame.isStreaming) if is_connect(spark) else (min_score, spark.sparkContext)
+    key = (wanted, work_dir, frame.isStreaming) if is_connect(spark) else (wanted, spark.sparkContext)
     made = _MADE.setdefault(fitted, {})
     if key not in made:
-        labeller = replace(Labeller.of(fitted.topics, list(fitted.sources.values())), min_score=min_score)
-        made[key] = _udf(_shipped(partial(_labels, labeller), frame, work_dir))
+        labeller = Labeller.of(fitted.topics, list(fitted.sources.values()), runners_up=wanted.runners_up)
+        schema = pa.schema(one for one in (*labeller.schema, _LABEL) if one.name in (*LABELS.names, *wanted.fields))
+        names = topic_labels(fitted.topics) if _LABEL.name in wanted.fields else {}
+        labels = partial(_labels, replace(labeller, min_score=wanted.min_score), names, schema)
+        made[key] = _udf(_shipped(labels, frame, work_dir), schema)
     return made[key]
 
 
@@ -77,22 +90,22 @@ def _shipped(function: Callable[..., Any], frame: DataFrame, work_dir: str | Non
     return Stage(spark, folder, partitions=1, stages_functions=True).ship(function)
 
 
-def _udf(labels: Callable[[pa.Table], pa.Table]) -> Any:
+def _udf(labels: Callable[[pa.Table], pa.Table], schema: pa.Schema) -> Any:
     def ddmafs(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         arrays = ([pa.array(batch[one.name], one.type) for one in _GIVEN] for batch in batches)
         tables = (pa.table(columns, schema=_GIVEN) for columns in arrays)
         for piece in pieces(batch for table in tables for batch in table.to_batches()):
             yield labels(piece).to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get, use_threads=False)
 
-    return F.pandas_udf(ddmafs, from_arrow_schema(LABELS))  # type: ignore[call-overload]
+    return F.pandas_udf(ddmafs, from_arrow_schema(schema))  # type: ignore[call-overload]
 
 
-def _labels(labeller: Labeller, piece: pa.Table) -> pa.Table:
-    text = flat(piece["text"]).view(pa.string())
-    rows = piece.drop(["text"]).append_column("text", text)
-    labels = labeller.raw_labels_of(rows).select(LABELS.names)
+def _labels(labeller: Labeller, names: Mapping[int, str], schema: pa.Schema, piece: pa.Table) -> pa.Table:
+    rows = piece.drop(["text"]).append_column("text", flat(piece["text"]).view(pa.string()))
+    labels = labeller.raw_labels_of(rows)
+    named = pc.index_in(labels["cluster"], pa.array(names.keys(), pa.int32()))
+    labels = labels.append_column(_LABEL, pa.array(names.values(), pa.string()).take(named)).select(schema.names)
     # One stray row must not end a stream.
     is_known = pc.is_in(piece["source"], pa.array(list(labeller.sources)))
-    otherwise = None, None, None, "unknown_source"
-    columns = (pc.if_else(is_known, one, other) for one, other in zip(labels.columns, otherwise, strict=True))
-    return pa.table(list(columns), schema=LABELS)
+    labels = labels.take(pa.array(np.arange(len(piece)), mask=~is_known.to_numpy()))
+    return labels.set_column(schema.names.index("status"), "status", labels["status"].fill_null("unknown_source"))

@@ -16,16 +16,16 @@ _CURE = (
 )
 
 
-def find_java() -> str:
-    """Return the `java` that Spark's launcher will pick, or say how to get one."""
+def find_java(why: str = "") -> str:
+    """Return the `java` that Spark's launcher will pick, or say `why` one is needed and how to get it."""
     home = os.environ.get("JAVA_HOME")
     java = shutil.which("java", path=os.path.join(home, "bin") if home else None)
     version = _major_version(java) if java else None
     if java is None or version is None:
         where = f"JAVA_HOME ({home})" if home else "the PATH"
-        raise UserError(f"Spark needs Java, and {where} has none that runs. {_CURE}")
+        raise UserError(f"{why}Spark needs Java, and {where} has none that runs. {_CURE}")
     if version < OLDEST_JAVA:
-        raise UserError(f"Java {version} ({java}) is too old. {_CURE}")
+        raise UserError(f"{why}Java {version} ({java}) is too old. {_CURE}")
     return java
 
 

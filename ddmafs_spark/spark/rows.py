@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type
 from pyspark.sql.types import StructType
@@ -41,9 +41,18 @@ class SparkRows(Rows):
     def select(self, *columns: str) -> "SparkRows":
         varying = [name for name in columns if name not in self.constants]
         if not varying:
-            return SparkRows(self.frame.select(*columns), self.stage)
+            return SparkRows(self.frame.select(*map(_named, columns)), self.stage)
         constants = {name: one for name, one in self.constants.items() if name in columns}
-        return SparkRows(self.varying.select(*varying), self.stage, constants)
+        return SparkRows(self.varying.select(*map(_named, varying)), self.stage, constants)
+
+    def fields(self, struct: str) -> list[str]:
+        return self.varying.select(f"{struct}.*").columns if struct in self.columns else []
+
+    def project(self, columns: Mapping[str, Sequence[str]]) -> "SparkRows":
+        return SparkRows(self.frame.select(*(_named(*path).alias(name) for name, path in columns.items())), self.stage)
+
+    def unwrap(self) -> DataFrame:
+        return self.frame
 
     def extend(self, compute: Transform, added: pa.Schema, drop: Sequence[str] = ()) -> "SparkRows":
         gone = *drop, *added.names
@@ -87,6 +96,11 @@ class SparkRows(Rows):
 
     def _map(self, transform: PartitionTransform, schema: StructType) -> DataFrame:
         return self.varying.mapInArrow(self.stage.ship(partial(_on_pieces, transform, self.constants)), schema)
+
+
+def _named(*path: str) -> Column:
+    """The column or field of exactly this name, whatever marks it has."""
+    return F.col(".".join("`" + name.replace("`", "``") + "`" for name in path))
 
 
 def _on_pieces(

@@ -14,14 +14,12 @@ from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
 from ddmafs_spark.errors import UserError
+from ddmafs_spark.spark.given import given_session
 from ddmafs_spark.spark.jars import delta_jars
 from ddmafs_spark.spark.java import find_java
 from ddmafs_spark.spark.memory import machine_bytes
 
 log = logging.getLogger(__name__)
-
-# Set by spark-submit, by whoever names a Connect server, and by Databricks.
-_GIVEN_BY = ("PYSPARK_GATEWAY_PORT", "SPARK_REMOTE", "DATABRICKS_RUNTIME_VERSION")
 
 # The JVM's share of the machine's memory. The rest is for Python, which holds the blocks and the model.
 _HEAP_SHARE = 0.4
@@ -36,18 +34,13 @@ def job_session(needs_delta: bool, needs_catalog: bool = False) -> AbstractConte
     With `needs_catalog`, a local session keeps its tables in a Hive metastore, so that they outlive the process.
     """
     given = SparkSession.getActiveSession()
-    if given is None and _is_given():
+    if given is None and given_session():
         given = SparkSession.builder.getOrCreate()
     if given is not None:
         return nullcontext(given)
     # Spark's default for the warehouse is the same folder, but it garbles a path with spaces.
     lasting = {"spark.sql.catalogImplementation": "hive", "spark.sql.warehouse.dir": os.path.abspath("spark-warehouse")}
     return local_session(needs_delta, lasting if needs_catalog else {})
-
-
-def _is_given() -> bool:
-    names_master = "--master" in os.environ.get("PYSPARK_SUBMIT_ARGS", "")
-    return SparkContext._active_spark_context is not None or names_master or any(map(os.environ.get, _GIVEN_BY))
 
 
 @contextmanager

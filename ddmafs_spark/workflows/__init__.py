@@ -1,1 +1,1 @@
-"""The commands, each a short list of steps."""
+"""The home of `in_process`, which programs import by that name."""

@@ -9,11 +9,9 @@ from sklearn import metrics
 from ddmafs_spark.cli import main
 from tests.planted import planted
 
-pytestmark = pytest.mark.usefixtures("spark")
-
 
 @pytest.fixture(scope="module")
-def folder(spark, tmp_path_factory):
+def folder(tmp_path_factory):
     """Texts so short that the clusters are not perfect, and a fit to them."""
     folder = tmp_path_factory.mktemp("evaluate")
     posts = planted(400, 3)
@@ -30,7 +28,7 @@ def evaluate(folder, capsys, *flags):
     return capsys.readouterr().out
 
 
-def test_scores_counted_on_spark_match_scikit_learn_on_the_assignments(folder, capsys):
+def test_scores_counted_on_spark_match_scikit_learn_on_the_assignments(spark, folder, capsys):
     found = json.loads(evaluate(folder, capsys, "--label-col=topic", "--engine=dataframe", "--json"))
     rows = pd.read_parquet(folder / "out" / "assignments").query("source == 'short'")
     labels = rows.topic, rows.cluster.fillna(-1)
@@ -64,7 +62,7 @@ def test_the_page_is_rebuilt_without_spark(folder):
     assert after[0].splitlines() == before[0].splitlines()
 
 
-def test_the_page_is_rebuilt_from_delta_tables(folder, tmp_path):
+def test_the_page_is_rebuilt_from_delta_tables(spark, folder, tmp_path):
     main(
         [
             "assign",

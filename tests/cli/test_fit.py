@@ -7,8 +7,6 @@ from sklearn.metrics import normalized_mutual_info_score
 from ddmafs_spark.cli import main
 from tests.planted import planted
 
-pytestmark = pytest.mark.usefixtures("spark")
-
 ODD = [None, "", "https://example.com/a", "the and of", "unheardof"]
 LABELS = ["cluster", "probability", "score", "status"]
 
@@ -37,7 +35,7 @@ def inputs(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def fitted(spark, inputs, tmp_path_factory):
+def fitted(inputs, tmp_path_factory):
     out = tmp_path_factory.mktemp("fit") / "out"
     ddmafs("fit", **inputs, out=out, keep_cols="topic", run_id="first")
     return out
@@ -65,7 +63,7 @@ def test_a_fit_writes_every_table_and_finds_the_topics(fitted):
 
 
 @pytest.mark.core
-@pytest.mark.parametrize("engine", ["driver", "dataframe"])
+@pytest.mark.parametrize("engine", ["driver", pytest.param("dataframe", marks=pytest.mark.spark)])
 def test_assign_gives_the_labels_that_fit_wrote(fitted, inputs, tmp_path, capsys, engine):
     ddmafs("assign", model=fitted, **inputs, out=tmp_path, engine=engine, keep_cols="topic")
     pd.testing.assert_frame_equal(*(assignments(out).drop(columns="run_id") for out in (tmp_path, fitted)))
@@ -82,7 +80,7 @@ def test_assign_gives_the_labels_that_fit_wrote(fitted, inputs, tmp_path, capsys
         pytest.param("adaptive", "dataframe", 7, "missing", marks=pytest.mark.core),
     ],
 )
-def test_engines_partitions_row_order_and_ids_change_nothing(inputs, tmp_path, method, engine, partitions, ids):
+def test_engines_partitions_row_order_and_ids_change_nothing(spark, inputs, tmp_path, method, engine, partitions, ids):
     rows = pd.read_parquet(inputs["short"]).rename_axis("row").reset_index()
     rows.to_parquet(tmp_path / "plain.parquet")
     rows = {"own": rows, "missing": rows.drop(columns="id"), "repeated": rows.assign(id="5.70301E+17")}[ids]
@@ -117,8 +115,8 @@ def test_a_retry_of_a_finished_run_changes_nothing(fitted, inputs, capsys):
     [
         ({"short": "nowhere/posts.parquet"}, "No file or folder matches"),
         ({"text_col": "body"}, "body"),
-        ({"where": "topic > 99"}, "has no rows"),
-        ({"where": "topic = -1", "min_documents": 99}, "lower --min-documents"),
+        pytest.param({"where": "topic > 99"}, "has no rows", marks=pytest.mark.spark),
+        ({"min_documents": 999}, "lower --min-documents"),
         ({"iterations": 0}, "--iterations must be at least 1"),
         ({"iterations": "many"}, "--iterations"),
         ({"language": "klingon"}, "klingon"),
@@ -138,7 +136,7 @@ def test_a_mistake_gives_status_2_one_message_and_an_untouched_output(fitted, in
     assert (printed.out, contents(fitted)) == ("", before)
 
 
-def test_a_mistake_found_on_an_executor_is_as_plain(tmp_path, capsys):
+def test_a_mistake_found_on_an_executor_is_as_plain(spark, tmp_path, capsys):
     pd.DataFrame({"id": ["big"], "text": ["word " * 2_100_000]}).to_parquet(tmp_path / "big.parquet")
     with pytest.raises(SystemExit, match="2"):
         ddmafs("fit", short=tmp_path / "big.parquet", out=tmp_path / "out", engine="rdd")

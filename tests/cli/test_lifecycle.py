@@ -3,11 +3,10 @@ import json
 import pandas as pd
 import pytest
 
+from ddmafs_spark import load_model
 from ddmafs_spark.cli import main
-from ddmafs_spark.workflows.plain import load_model
+from ddmafs_spark.io.output import open_run
 from tests.model.themes import texts
-
-pytestmark = pytest.mark.usefixtures("spark")
 
 
 def ddmafs(*arguments):
@@ -31,7 +30,7 @@ def clusters_by_theme(out):
 
 
 @pytest.fixture(scope="module")
-def first(spark, tmp_path_factory):
+def first(tmp_path_factory):
     folder = tmp_path_factory.mktemp("first")
     posts = saved(folder / "posts.parquet", [1, 2, 3, 4])
     (folder / "fit.toml").write_text(f"[sources.tweets]\nkind = 'short'\npath = '{posts}'\nkeep_cols = ['theme']")
@@ -86,7 +85,7 @@ def test_a_retried_edit_changes_nothing_and_another_under_its_id_is_refused(firs
     assert "with other settings (mute)" in capsys.readouterr().err
 
 
-def test_every_engine_gives_the_same_next_model(first, tmp_path):
+def test_every_engine_gives_the_same_next_model(spark, first, tmp_path):
     batch, models = saved(tmp_path / "batch.parquet", [1, 2, 3, 4, 5], seed=1), []
     for engine, partitions in ("driver", 1), ("rdd", 2), ("dataframe", 2):
         running = "--engine", engine, "--partitions", partitions, "--search-size", 120
@@ -114,3 +113,15 @@ def test_a_mistake_gives_one_message_and_no_output(first, tmp_path, monkeypatch,
         ddmafs(*arguments, "--model", first, "--out", tmp_path / "out")
     assert message in capsys.readouterr().err.splitlines()[-1]
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("table_format", ["parquet", "delta"])
+def test_spark_edits_the_assignments_as_this_process_does(spark, first, tmp_path, table_format):
+    out, posts = tmp_path / "out", ("--short", first.parent / "posts.parquet", "--keep-cols", "theme")
+    ddmafs("fit", *posts, "--out", out, "--format", table_format)
+    expected = load_model(first).merge([0, 1]).mute(2).assignments
+    ddmafs("edit", "--model", out, "--out", out, "--format", table_format, "--merge", "0,1", "--mute", 2)
+    found = open_run(str(out), spark).table("assignments").to_pandas()
+    assert list(found) == [*expected, "run_id"]
+    assert found.status.value_counts().to_dict() == {"ok": 120, "muted": 40}
+    assert found.groupby("cluster").size().to_dict() == expected.groupby("cluster").size().to_dict()

@@ -8,7 +8,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from ddmafs_spark import DDMAfs
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.workflows.progress import _Lines
+from ddmafs_spark.pipeline.progress import _Lines
 from tests.caches import cached_rdds
 from tests.ml.labels import assert_same, labels
 
@@ -25,7 +25,7 @@ def test_a_fit_finds_the_topics_and_describes_them(model, posts):
     assert "324 of 327 texts are in 4 cluster" in repr(model.summary)
     assert clusters[0].top_words[0] in model.summary._repr_html_()
     with pytest.raises(UserError, match="It has: clusters"):
-        model.table("topics")
+        model.table("subjects")
 
 
 @pytest.mark.core

@@ -48,6 +48,7 @@ def test_a_local_session_reads_the_times_that_pandas_writes(spark, tmp_path):
 
 
 @pytest.mark.core
+@pytest.mark.spark
 def test_an_own_session_is_silent_and_tidy_and_its_tables_outlive_it(tmp_path):
     here, temporary = tmp_path / "a user's folder", tmp_path / "temporary files"
     here.mkdir()

@@ -1,28 +1,32 @@
-"""Deciding where a corpus is worked on."""
+"""Reading with Spark, and deciding where the corpus is worked on."""
 
 import logging
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
 import pyarrow as pa
+from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from ddmafs_spark.config.run import RunSettings
-from ddmafs_spark.core.data import Engine
-from ddmafs_spark.corpus.blocks import driver_engine
 from ddmafs_spark.corpus.rows import LocalRows, Rows
 from ddmafs_spark.corpus.texts import INPUT
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.collect import to_arrow
 from ddmafs_spark.io.connect import is_connect
 from ddmafs_spark.io.folder import Folder
+from ddmafs_spark.io.output import Run
+from ddmafs_spark.io.shared import require_shared
+from ddmafs_spark.pipeline.batch import Part, Placement, no_rows
+from ddmafs_spark.pipeline.runtime import Runtime
 from ddmafs_spark.spark.dataframe_engine import dataframe_engine
-from ddmafs_spark.spark.memory import machine_bytes
+from ddmafs_spark.spark.inputs import Input, explained, read_source, standardise
+from ddmafs_spark.spark.memory import check_room, machine_bytes
 from ddmafs_spark.spark.rows import SparkRows
 from ddmafs_spark.spark.stage import Stage
 
@@ -47,13 +51,44 @@ _OPTIONAL = "tokens", "language", "time", "pin"
 
 
 @dataclass(frozen=True)
-class Placement:
-    """The input rows where they will be worked on, and the engine that goes with them."""
+class SparkBackend:
+    """Reads and works in a session. Without one, it takes the one that is active when it is asked."""
 
-    engine: str
-    rows: Rows
-    open_engine: Callable[[Any], AbstractContextManager[Engine]]
-    partitions: int = 1
+    session: SparkSession | None = None
+
+    @property
+    def spark(self) -> SparkSession | None:
+        return self.session or current_session()
+
+    def read(self, part: Part, delta_version: int | None = None) -> Input:
+        if part.data is not None:
+            return standardise(part.data, part.source)
+        return read_source(self.require_session(), part.source, delta_version)
+
+    def place(
+        self, inputs: Mapping[str, Input], settings: RunSettings, staged: Folder | None
+    ) -> AbstractContextManager[Placement]:
+        return place(self.require_session(), {name: one.frame for name, one in inputs.items()}, settings, staged)
+
+    def explained(self, subject: str) -> AbstractContextManager[None]:
+        return explained(subject)
+
+    def assignments(self, run: Run) -> Rows:
+        return SparkRows(run.frame("assignments"), Stage(self.require_session(), None, partitions=1))
+
+    def require_session(self) -> SparkSession:
+        """The session, or else how to get one."""
+        if (spark := self.spark) is None:
+            raise UserError("A DataFrame needs a Spark session. Start one with SparkSession.builder.getOrCreate().")
+        return spark
+
+
+def current_session() -> SparkSession | None:
+    """The user's session. None is ever made for them."""
+    try:
+        return SparkSession.active()
+    except PySparkRuntimeError:
+        return None
 
 
 @contextmanager
@@ -62,16 +97,21 @@ def place(
 ) -> Iterator[Placement]:
     """Join the sources' rows, and choose the engine. `folder` takes staged data, and is deleted afterwards."""
     frame = reduce(_union, frames.values())
-    size, constants = _measure(frame, list(frames))
+    size, n_rows, constants = _measure(frame, list(frames))
     master = None if is_connect(spark) else spark.sparkContext.master
     in_process = in_process_bytes(master, machine_bytes(), "kept" in frame.columns)
     engine = _choose(settings.engine, size, in_process, is_connect(spark))
     log.info("Using the %s engine for %.1f MB of text", engine, size / 1e6)
+    runtime = Runtime(check_room=partial(check_room, spark, engine), engine=engine, spark_version=spark.version)
     if engine == "driver":
-        yield Placement(engine, LocalRows(to_arrow(frame)), driver_engine)
+        yield Placement(LocalRows(to_arrow(frame)), n_rows, runtime)
         return
     if folder is None and is_connect(spark):
-        raise UserError("On Spark Connect this corpus is staged in files. Set workDir to a folder, such as a Volume.")
+        raise UserError(
+            "On Spark Connect this corpus is staged in files. Set --work-dir to a folder, such as a Volume."
+        )
+    if folder is not None and settings.work_dir:
+        require_shared(spark, folder, f"--work-dir {settings.work_dir}")
     cores = CONNECT_CORES if is_connect(spark) else spark.sparkContext.defaultParallelism
     shuffle, sweep = (settings.partitions or _waves(size, each, cores) for each in (SHUFFLE_BYTES, SWEEP_BYTES))
     stage = Stage(spark, folder, max(shuffle, math.ceil(size / SHUFFLE_BYTES)), stages_functions=engine == "dataframe")
@@ -80,7 +120,8 @@ def place(
     if size > AUTO_DRIVER_BYTES and has_few_files:
         frame = frame.repartition(stage.partitions)
     try:
-        yield Placement(engine, SparkRows(frame, stage, constants), partial(_distributed(engine), sweep), sweep)
+        runtime = replace(runtime, open_engine=partial(_distributed(engine), sweep))
+        yield Placement(SparkRows(frame, stage, constants), n_rows, runtime)
     finally:
         stage.close()
 
@@ -96,17 +137,18 @@ def _union(left: DataFrame, right: DataFrame) -> DataFrame:
     return left.unionByName(right, allowMissingColumns=True)
 
 
-def _measure(frame: DataFrame, sources: list[str]) -> tuple[int, dict[str, pa.Scalar]]:
-    """The bytes of text, and the columns that have one value in every row."""
+def _measure(frame: DataFrame, sources: list[str]) -> tuple[int, int, dict[str, pa.Scalar]]:
+    """The bytes of text, the number of rows, and the columns that have one value in every row."""
     size = F.coalesce(F.octet_length("text"), F.octet_length(F.array_join("tokens", " ")), F.lit(0)) + ROW_BYTES
-    sums = F.sum(size).alias("size"), *(F.count(name).alias(name) for name in _OPTIONAL)
+    sums = F.sum(size).alias("size"), F.count("*").alias("rows"), *(F.count(name).alias(name) for name in _OPTIONAL)
     found = {row["source"]: row for row in frame.groupBy("source").agg(*sums).collect()}
     if empty := [name for name in sources if name not in found]:
-        raise UserError(f"The {empty[0]} input has no rows. Check its path, and --where if you gave one.")
+        raise no_rows(empty[0])
     unused = [name for name in _OPTIONAL if not any(row[name] for row in found.values())]
     constants = {name: pa.scalar(None, INPUT.field(name).type) for name in unused}
     only_source = {"source": pa.scalar(sources[0])} if len(found) == 1 else {}
-    return sum(row["size"] for row in found.values()), {**constants, **only_source}
+    n_bytes, n_rows = (sum(row[name] for row in found.values()) for name in ("size", "rows"))
+    return n_bytes, n_rows, {**constants, **only_source}
 
 
 def _choose(asked: str, size: int, in_process: int, on_connect: bool) -> str:

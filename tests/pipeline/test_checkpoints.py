@@ -8,10 +8,10 @@ from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import open_folder
 from ddmafs_spark.model.store import to_files
 from ddmafs_spark.model.topics import SourceKind
+from ddmafs_spark.pipeline.checkpoints import Checkpoints
+from ddmafs_spark.pipeline.fit import train
+from ddmafs_spark.pipeline.runtime import Runtime
 from ddmafs_spark.text.tokeniser import Tokeniser
-from ddmafs_spark.workflows.checkpoints import Checkpoints
-from ddmafs_spark.workflows.progress import Progress
-from ddmafs_spark.workflows.training import Means, train
 from tests.planted import planted
 
 pytestmark = pytest.mark.core
@@ -42,7 +42,7 @@ def attempt(folder, stop_at=-1, texts=TEXTS, **values):
     versions = checkpoints.pinned_versions()
     checkpoints.pin_versions({"short": 7})
     rows = tokenise(LocalRows(input_table("short", texts)), Tokeniser(settings.text))
-    trained = train(rows, [SourceKind("short", False)], settings, Means(Progress(), checkpoints=checkpoints))
+    trained = train(rows, [SourceKind("short", False)], settings, Runtime(checkpoints=checkpoints))
     return trained, checkpoints.resumed_at, versions
 
 

@@ -1,66 +1,76 @@
-"""From a model and a batch of tokenised rows to the next model. Nothing here knows where the rows live."""
+"""Update: from a model and a batch of texts to the next model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, replace
 
 import numpy as np
 
 from ddmafs_spark.config.fit import FitSettings
+from ddmafs_spark.config.update import UpdateSettings
 from ddmafs_spark.core import draws
 from ddmafs_spark.core.data import Corpus, Engine
-from ddmafs_spark.core.results import TraceRow
 from ddmafs_spark.core.update.fold import Folded, fold
 from ddmafs_spark.corpus.blocks import Encoder
 from ddmafs_spark.corpus.corpus_stats import corpus_stats
+from ddmafs_spark.corpus.near_copies import merge_near_copies
 from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.corpus.token_packs import pack_tokens
 from ddmafs_spark.corpus.vocabulary import Vocabulary
 from ddmafs_spark.corpus.vocabulary_counts import count_vocabulary, pinned_names
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.batches import fingerprints
-from ddmafs_spark.model.changes import Change
 from ddmafs_spark.model.growth import grow
 from ddmafs_spark.model.succession import component_names, earlier_of, succeed
 from ddmafs_spark.model.topics import SourceKind, TopicModel
-from ddmafs_spark.workflows.training import Means, seed_indices
+from ddmafs_spark.model.weak_fits import calibrated
+from ddmafs_spark.pipeline.assign import labelled, tokenised
+from ddmafs_spark.pipeline.batch import Batch
+from ddmafs_spark.pipeline.describe import Learned, describe_model
+from ddmafs_spark.pipeline.fit import seed_indices
+from ddmafs_spark.pipeline.result import Result
+from ddmafs_spark.pipeline.runtime import Runtime
 
 # The most distinct terms of a batch that come to the driver, unless the vocabulary's cap asks for more.
 BATCH_TERMS = 1_000_000
 
 
-@dataclass(frozen=True)
-class Updated:
-    """The next model, what became of its clusters, and the search's sweeps."""
+def update(batch: Batch, earlier: Result, settings: FitSettings, own: UpdateSettings) -> Result:
+    """Fold a batch into a model, and label it with the next one. `settings` come from `settings_after`."""
+    learned, rows = update_model(batch, earlier.model, settings, own)
+    result = describe_model("update", batch, labelled(batch, rows, learned.model), learned, earlier)
+    return replace(result, record={**result.record, "settings": {**result.record["settings"], **asdict(own)}})
 
-    model: TopicModel
-    changes: list[Change]
-    trace: list[TraceRow]
+
+def update_model(batch: Batch, model: TopicModel, settings: FitSettings, own: UpdateSettings) -> tuple[Learned, Rows]:
+    """The next model, and the tokenised rows."""
+    rows = tokenised(batch, model.tokeniser)
+    learned = fold_in(model, rows, batch.kinds, settings, own.fading, batch.runtime, batch.has_pins)
+    return replace(learned, model=calibrated(learned.model, rows)), rows
 
 
 def fold_in(
     model: TopicModel,
-    tokenised: Rows,
+    rows: Rows,
     kinds: Sequence[SourceKind],
     settings: FitSettings,
     fading: float,
-    means: Means,
+    runtime: Runtime,
     has_pins: bool = False,
-) -> Updated:
+) -> Learned:
     """Update a model with the sources that it has not counted yet. `kinds` bear the names that the model knows."""
-    marks = fingerprints(tokenised)
+    marks = fingerprints(rows)
     repeated = sorted(name for name, mark in marks.items() if mark in model.memory.batches)
     warnings = [f"The model has counted these {name} texts before, and did not count them again." for name in repeated]
     if len(repeated) == len(marks):
-        return Updated(_as_it_was(model, settings, warnings), [], [])
+        return Learned(_as_it_was(model, settings, warnings))
 
     sources = (*model.sources, *sorted(set(kinds) - set(model.sources), key=lambda one: (one.is_long, one.name)))
     is_long = np.array([source.is_long for source in sources])
     # A file that `fit` shares repeats the seed words, which must not bring back a name that has been changed since.
     seeds = dict(settings.corpus.seeds().items() - model.settings.corpus.seeds().items())
-    with means.progress.step("vocabulary"):
-        packs = pack_tokens(tokenised, ["" if one.name in repeated else one.name for one in sources], False).persist(
-            "packs"
-        )
+    with runtime.progress.step("vocabulary"):
+        packs = pack_tokens(rows, ["" if one.name in repeated else one.name for one in sources], False).persist("packs")
+        packs = merge_near_copies(packs).persist("merged")
         terms = count_vocabulary(packs, 1, max(BATCH_TERMS, 2 * settings.corpus.max_vocabulary))
         grown = grow(model.vocabulary, model.memory, terms, settings.corpus)
         names = component_names(model, [*(pinned_names(packs) if has_pins else ()), *seeds])
@@ -69,15 +79,20 @@ def fold_in(
     earlier = earlier_of(model, grown, is_long, len(names), fading)
     _check_held(int(earlier.is_held.sum()), settings)
     encoder = Encoder(grown.vocabulary, names, settings.raw_counts, count_copies=False)
-    with means.progress.step("clusters"), means.open_engine(encoder.encode(packs)) as engine:
-        batch = _describe(engine, is_long, grown.vocabulary, names, seeds, settings)
-        if not batch.n_documents.any():
-            return Updated(_as_it_was(model, settings, [*warnings, _nothing_known(model, sources)]), [], [])
-        means.check_room(settings, batch)
-        folded = fold(earlier, batch, settings.model, draws.generator(settings.model.seed, memory.updates))
+    with runtime.progress.step("clusters"), runtime.open_engine(encoder.encode(packs)) as engine:
+        corpus = _corpus(engine, is_long, grown.vocabulary, names, seeds, settings)
+        if not corpus.n_documents.any():
+            return Learned(_as_it_was(model, settings, [*warnings, _nothing_known(model, sources)]))
+        runtime.check_room(settings, corpus)
+        folded = fold(earlier, corpus, settings.model, draws.generator(settings.model.seed, memory.updates))
     model, changes = succeed(model, earlier, folded, grown, names)
     fit = replace(model.fit, warnings=(*warnings, *_crowding(folded, settings)))
-    return Updated(replace(model, settings=settings, sources=sources, fit=fit), changes, folded.trace)
+    return Learned(
+        replace(model, settings=settings, sources=sources, fit=fit),
+        folded.trace,
+        sorted(marks.keys() - repeated),
+        changes,
+    )
 
 
 def _nothing_known(model: TopicModel, sources: Sequence[SourceKind]) -> str:
@@ -101,7 +116,7 @@ def _check_held(n_held: int, settings: FitSettings) -> None:
         )
 
 
-def _describe(
+def _corpus(
     engine: Engine,
     is_long: np.ndarray,
     vocabulary: Vocabulary,

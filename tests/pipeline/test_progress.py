@@ -2,7 +2,7 @@ import logging
 import sys
 
 from ddmafs_spark.core.results import TraceRow
-from ddmafs_spark.workflows.progress import Progress
+from ddmafs_spark.pipeline.progress import Progress
 
 ROW = TraceRow(1, "sample", -1234.0, 5, 4, 3, 4, 3, 10, seconds=2.0)
 

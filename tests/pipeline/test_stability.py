@@ -9,10 +9,10 @@ from ddmafs_spark.corpus.terms import tokenise
 from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.topics import SourceKind
+from ddmafs_spark.pipeline import stability as judging
+from ddmafs_spark.pipeline.stability import Stability, draw_sample, effect_of_long, judge, stability
 from ddmafs_spark.summary.agreement import agreement, contingency
-from ddmafs_spark.workflows import judging
 from ddmafs_spark.workflows.in_process import fit_texts
-from ddmafs_spark.workflows.judging import Stability, draw_sample, effect_of_long, judge, stability
 from tests.planted import planted
 
 SOURCES = [SourceKind("short", False), SourceKind("long", True)]

@@ -1,6 +1,6 @@
 import pytest
 
-from ddmafs_spark.spark.placement import in_process_bytes
+from ddmafs_spark.spark.backend import in_process_bytes
 
 MB, GB = 10**6, 10**9
 

@@ -42,7 +42,7 @@ def test_an_awkward_corpus_gives_a_sound_result(method, texts, settings):
     assert b"NaN" not in to_files(trained.model)["model/model.json"]
 
 
-@pytest.mark.parametrize("texts", [["storm floods the town"], [None, "", "the"], ["no comment"] * 50])
+@pytest.mark.parametrize("texts", [["storm floods the town"], [None, "", "the"], ["no comment"] * 20])
 def test_a_corpus_with_nothing_to_compare_is_explained(texts):
     with pytest.raises(UserError, match="lower --min-documents"):
         clusters_of(texts)

@@ -1,0 +1,105 @@
+"""Choosing between this process and Spark, which is started only if something needs it."""
+
+import importlib.util
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ddmafs_spark.config.output import OutputSettings
+from ddmafs_spark.config.run import RunSettings
+from ddmafs_spark.config.source import Source
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.inputs import input_bytes, needs_catalog, needs_delta, spark_reason
+from ddmafs_spark.io.output import open_run
+from ddmafs_spark.local.backend import LocalBackend
+from ddmafs_spark.pipeline.batch import Backend
+from ddmafs_spark.spark.given import given_session
+from ddmafs_spark.spark.java import find_java
+from ddmafs_spark.spark.memory import machine_bytes
+
+log = logging.getLogger(__name__)
+
+# The machine's memory for each byte of input. A fit in process takes about half of it.
+MEMORY_FOR_A_BYTE = 40
+# The same for each row of the assignments that an edit rewrites.
+MEMORY_FOR_A_ROW = 1000
+
+_REMOTE = re.compile(r"(?!file:)[A-Za-z][A-Za-z0-9+.-]+:/")
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Why a run needs Spark, if it does, and what a session of its own must have."""
+
+    reason: str | None = None
+    delta: bool = False
+    catalog: bool = False
+
+    def __or__(self, other: "Needs") -> "Needs":
+        return Needs(self.reason or other.reason, self.delta or other.delta, self.catalog or other.catalog)
+
+
+def to_read(sources: Sequence[Source], run: RunSettings) -> Needs:
+    """What it takes to read and work on these inputs."""
+    catalog = any(needs_catalog(source.path) for source in sources)
+    delta = catalog or any(needs_delta(source.path) for source in sources)
+    reason = f"--engine {run.engine} asks for it" if run.engine in ("rdd", "dataframe") else given_session()
+    reason = reason or next(filter(None, map(spark_reason, sources)), None)
+    if reason is None and run.engine == "auto":
+        size, room = sum(map(input_bytes, sources)), machine_bytes() // MEMORY_FOR_A_BYTE
+        if size > room:
+            reason = f"the input has {size / 1e6:,.0f} MB, and this machine's memory holds {room / 1e6:,.0f}"
+    return Needs(reason, delta, catalog) | to_open(run.work_dir)
+
+
+def to_write(output: OutputSettings) -> Needs:
+    """What it takes to publish."""
+    if output.out_tables is not None:
+        return Needs("--out-tables writes to a catalog", delta=True, catalog=True)
+    return Needs("--format delta writes Delta tables", delta=True) if output.format == "delta" else to_open(output.out)
+
+
+def to_open(path: str | None) -> Needs:
+    """What it takes to reach a folder, such as a model's."""
+    return Needs(f"{path} is a remote path") if path and _REMOTE.match(path) else Needs()
+
+
+def to_read_tables(path: str, assignments: bool) -> Needs:
+    """What it takes to read the tables of an OUTPUT. Only a session can tell the format of a remote one."""
+    if (needs := Needs(given_session()) | to_open(path)).reason:
+        return needs
+    run = open_run(path, None)
+    if not run.layout.is_plain:
+        return Needs(
+            f"the tables of {path} are in Delta or a catalog", delta=True, catalog=run.layout.schema is not None
+        )
+    n_rows = sum(sum(own.values()) for own in run.record.get("rows", {}).values()) if assignments else 0
+    return (
+        Needs(f"{n_rows:,} assignments are too many for memory")
+        if n_rows * MEMORY_FOR_A_ROW > machine_bytes()
+        else Needs()
+    )
+
+
+@contextmanager
+def open_backend(needs: Needs) -> Iterator[Backend]:
+    """This process, or else Spark."""
+    if not (reason := needs.reason or given_session()):
+        log.info("Running in this process, with no Spark")
+        yield LocalBackend()
+        return
+    log.info("Using Spark, because %s", reason)
+    if importlib.util.find_spec("pyspark") is None:
+        raise UserError(
+            f"This run needs Spark, because {reason}. But pyspark is not installed. "
+            'In the project\'s folder, run: pip install ".[spark]". Spark also needs Java 17.'
+        )
+    from ddmafs_spark.spark.backend import SparkBackend
+    from ddmafs_spark.spark.session import job_session
+
+    if not given_session():
+        find_java(f"This run needs Spark, because {reason}. ")
+    with job_session(needs.delta, needs.catalog) as spark:
+        yield SparkBackend(spark)

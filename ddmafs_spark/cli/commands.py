@@ -1,0 +1,100 @@
+"""The commands that write an OUTPUT. Each opens its inputs, runs the pipeline, and publishes the result."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from ddmafs_spark.cli.backend import to_open, to_read_tables
+from ddmafs_spark.cli.context import open_context, source_settings
+from ddmafs_spark.config.fit import AssignSettings, FitSettings, LabelSettings
+from ddmafs_spark.config.job import Job
+from ddmafs_spark.config.output import OutputSettings
+from ddmafs_spark.config.run import RunSettings
+from ddmafs_spark.config.update import CHANGEABLE, UpdateSettings, settings_after
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.output.layout import Layout
+from ddmafs_spark.pipeline.assign import assign
+from ddmafs_spark.pipeline.batch import Part, named_as_in
+from ddmafs_spark.pipeline.checkpoints import Checkpoints, text_rules
+from ddmafs_spark.pipeline.edit import Edits, edit
+from ddmafs_spark.pipeline.fit import fit
+from ddmafs_spark.pipeline.result import Result, open_result
+from ddmafs_spark.pipeline.update import update
+
+# What a command has published, or only the record if an earlier attempt did the work.
+Outcome = Result | Mapping[str, Any]
+
+
+def run_fit(job: Job) -> Outcome:
+    """Fit a model to the job's sources. With --model, topics that match keep that model's ids."""
+    settings, path = FitSettings.pick(job.values), job.model_path if "model" in job.values else None
+    parts = [Part(source) for source in job.sources]
+    if all(source.is_long for source in job.sources):
+        raise UserError("--short is missing. Give the short texts: a path, a glob or a table's name.")
+    with open_context(job, True, to_open(path)) as context:
+        if record := context.finished("fit", {**settings.flat(), "model": path}, parts):
+            return record
+        earlier = open_result(path, context.backend) if path else None
+        settings = FitSettings.pick({**job.values, **text_rules(context.work)})
+        every_seconds = RunSettings.pick(job.values).checkpoint_seconds
+        checkpoints = Checkpoints(context.work, {**settings.flat(), **source_settings(parts)}, every_seconds)
+        with context.batch(parts, checkpoints) as batch:
+            return context.publish(fit(batch, settings, earlier), {"model": path})
+
+
+def run_assign(job: Job) -> Outcome:
+    """Label the job's sources with its model."""
+    path, min_score = job.model_path, LabelSettings.pick(job.values).min_score
+    own = AssignSettings.pick(job.values)
+    if not job.sources:
+        raise UserError("--short is missing. Give the texts to label: a path, a glob or a table's name.")
+    with open_context(job, False, to_open(path)) as context:
+        saved = open_result(path, context.backend)
+        parts = named_as_in(saved.model, [Part(source) for source in job.sources], may_add=False)
+        given = {"model": path, "min_score": saved.model.settings.labels.min_score if min_score is None else min_score}
+        given |= asdict(own)
+        if record := context.finished("assign", given, parts):
+            return record
+        with context.batch(parts) as batch:
+            return context.publish(assign(batch, saved, min_score, own.runners_up), given)
+
+
+def run_update(job: Job) -> Outcome:
+    """Fold the job's sources into its model."""
+    path, own = job.model_path, UpdateSettings.pick(job.values)
+    if not job.sources:
+        raise UserError("--short is missing. Give the new texts: a path, a glob or a table's name.")
+    with open_context(job, True, to_open(path)) as context:
+        earlier = open_result(path, context.backend)
+        settings = settings_after(earlier.model.settings, job.values)
+        parts = named_as_in(earlier.model, [Part(source) for source in job.sources], may_add=True)
+        # Only these tell a retry from another run, since --model may hold a later model by now.
+        given = {name: settings.flat()[name] for name in CHANGEABLE if name in job.values}
+        given |= {"model": path, **asdict(own)}
+        if record := context.finished("update", given, parts):
+            return record
+        with context.batch(parts) as batch:
+            return context.publish(update(batch, earlier, settings, own), given)
+
+
+def run_edit(job: Job, asked: Edits) -> Outcome:
+    """Edit the job's model. Its run's tables and assignments go along, so that editing in place loses nothing."""
+    path = job.model_path
+    if asked == Edits():
+        raise UserError("There is nothing to do. Give an edit, such as --rename, --merge, --split or --mute.")
+    with open_context(job, True, to_read_tables(path, assignments=True)) as context:
+        given, spark = {"model": path, **asdict(asked)}, context.backend.spark
+        if record := context.finished("edit", given, []):
+            return record
+        saved = open_result(path, context.backend)
+        _check_same_format(Layout.of(saved.record), OutputSettings.pick(job.values))
+        if spark is not None:
+            context.output.require_shared()
+        return context.publish(edit(saved, asked, spark and spark.version), given)
+
+
+def _check_same_format(layout: Layout, output: OutputSettings) -> None:
+    # The session may have Delta and a catalog only if the output asks for them.
+    if (layout.schema and not output.out_tables) or (layout.format == "delta" and output.format != "delta"):
+        flags = f"--format {layout.format}" + (f" --out-tables {layout.schema}" if layout.schema else "")
+        raise UserError(f"The model's tables were written with {flags}. Give edit the same.")

@@ -1,0 +1,106 @@
+"""What every command that writes an OUTPUT starts with."""
+
+import hashlib
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ddmafs_spark.cli.backend import Needs, open_backend, to_read, to_write
+from ddmafs_spark.config.job import Job
+from ddmafs_spark.config.output import OutputSettings, folder_name
+from ddmafs_spark.config.run import RunSettings
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.folder import Folder, open_folder
+from ddmafs_spark.io.output import Output, require_same_input
+from ddmafs_spark.pipeline.batch import Backend, Batch, Part, open_batch
+from ddmafs_spark.pipeline.checkpoints import Checkpoints, differences, has_checkpoint
+from ddmafs_spark.pipeline.progress import Progress
+from ddmafs_spark.pipeline.result import Result, publish
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Context:
+    """A run under way.
+
+    Attributes:
+        work: this run's own folder for checkpoints and staged data.
+    """
+
+    job: Job
+    backend: Backend
+    output: Output
+    work: Folder
+
+    def finished(self, command: str, settings: Mapping[str, Any], parts: Sequence[Part]) -> Mapping[str, Any] | None:
+        """The record of this run, if an earlier attempt published it. Another run under its id is refused."""
+        record = self.output.finished()
+        if record is None:
+            return None
+        before = {"command": record["command"], **record["settings"], **_by_source(record["inputs"])}
+        # An edit reads no source. The inputs in its record are those of the run that it edited.
+        if changed := differences(
+            before, {"command": command, **settings, **(source_settings(parts) if parts else {})}
+        ):
+            raise UserError(
+                f"Run {record['run_id']} is published already, with other settings ({changed}). Give another --run-id."
+            )
+        require_same_input(record, {part.source.name: self.backend.read(part).record for part in parts})
+        return record
+
+    @contextmanager
+    def batch(self, parts: Sequence[Part], checkpoints: Checkpoints | None = None) -> Iterator[Batch]:
+        """The inputs' rows, on the engine that suits them."""
+        run = RunSettings.pick(self.job.values)
+        with open_batch(self.backend, parts, run, self.work.child("staged"), checkpoints) as batch:
+            if batch.runtime.engine != "driver":
+                self.output.require_shared()
+            yield batch
+
+    def publish(self, result: Result, settings: Mapping[str, Any]) -> Result:
+        """Write OUTPUT. `settings` are the command's own, for the record."""
+        for warning in result.record["warnings"] if self.job.sources else ():
+            log.warning("%s", warning)
+        with Progress().step("writing"):
+            return publish(result, self.output, {**asdict(OutputSettings.pick(self.job.values)), **settings})
+
+
+def source_settings(parts: Sequence[Part]) -> dict[str, Any]:
+    """How each source is read, as one flat mapping."""
+    return _by_source({part.source.name: asdict(part.source) for part in parts})
+
+
+def _by_source(sources: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    flat = {f"{name} {key}": value for name, own in sources.items() for key, value in own.items()}
+    return {"sources": sorted(sources), **flat}
+
+
+@contextmanager
+def open_context(job: Job, has_model: bool, needs: Needs) -> Iterator[Context]:
+    """Check the settings and OUTPUT, and get a backend. `has_model` says whether the run saves a model."""
+    settings, run = OutputSettings.pick(job.values), RunSettings.pick(job.values)
+    if not settings.out:
+        raise UserError("--out is missing. Name a folder for the results.")
+    needs = to_write(settings) | needs | to_read(job.sources, run)
+    with open_backend(needs) as backend, Output(backend.spark, settings, has_model) as output:
+        root = open_folder(run.work_dir, backend.spark) if run.work_dir else output.work_folder()
+        # A made-up run id differs from attempt to attempt, so it cannot name the folder that they share.
+        work = root.child("ddmafs-" + _work_name(settings, output, is_shared=run.work_dir is not None))
+        try:
+            with backend.explained(" or ".join(source.path for source in job.sources)):
+                yield Context(job, backend, output, work)
+        except UserError:
+            # A mistyped retry must not cost an interrupted run its progress.
+            if not has_checkpoint(work):
+                work.delete()
+            raise
+        work.delete()
+
+
+def _work_name(settings: OutputSettings, output: Output, is_shared: bool) -> str:
+    """Tell apart runs with other ids and, in a --work-dir that several jobs may share, runs with other outputs."""
+    owner = hashlib.sha256(output.folder.uri.encode()).hexdigest()[:8] + "-" if is_shared else ""
+    return owner + (folder_name(settings.run_id) if settings.run_id else "run")

@@ -1,0 +1,76 @@
+"""The commands that read an OUTPUT and publish no run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from ddmafs_spark.cli.backend import Needs, open_backend, to_open, to_read, to_read_tables
+from ddmafs_spark.config.evaluate import EvaluateSettings
+from ddmafs_spark.config.job import Job
+from ddmafs_spark.config.run import RunSettings
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.output import Run, open_run
+from ddmafs_spark.model.labelling import Labeller
+from ddmafs_spark.model.topics import TopicModel
+from ddmafs_spark.pipeline.batch import Part, open_batch
+from ddmafs_spark.pipeline.result import PAGE, open_result
+from ddmafs_spark.pipeline.stability import judge
+from ddmafs_spark.pipeline.work import work_in
+from ddmafs_spark.report.page import TABLES, render
+from ddmafs_spark.summary.scores import score
+
+
+def evaluate(job: Job) -> dict[str, Any]:
+    """Label the job's texts with its model, and return the findings as plain JSON values."""
+    path, settings, run = job.model_path, EvaluateSettings.pick(job.values), RunSettings.pick(job.values)
+    if all(source.is_long for source in job.sources):
+        raise UserError("--short is missing. Give the short texts to judge the model on, such as those it was fit to.")
+    # Classes are read as pins are: a column of any plain type, as text.
+    sources = [
+        replace(source, pin_col=settings.label_col, keep_cols=(), time_col=None, time_format=None, by=None)
+        for source in job.sources
+        if not (source.is_long and settings.label_col)
+    ]
+    subject = " or ".join(source.path for source in sources)
+    with open_backend(to_read(sources, run) | to_open(path)) as backend, backend.explained(subject), _label_col():
+        model = open_result(path, backend).model
+        with work_in(run, backend.spark) as work, open_batch(backend, list(map(Part, sources)), run, *work) as batch:
+            if settings.label_col:
+                return score(batch.rows, Labeller.of(model, batch.kinds))
+            return judge(batch.rows, batch.kinds, model, settings.seeds)
+
+
+@contextmanager
+def _label_col() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(str(error).replace("--pin-col", "--label-col")) from error
+
+
+def open_model(path: str) -> TopicModel:
+    """The model in an OUTPUT."""
+    with open_backend(to_open(path)) as backend:
+        return open_result(path, backend).model
+
+
+def rebuild_report(path: str) -> str:
+    """Replace the page in an OUTPUT, and return where it is."""
+    with open_tables(path) as run:
+        tables = {name: run.table(name) for name in TABLES if name in run.layout.tables}
+        run.replace(PAGE, render(tables, run.record).encode())
+        return run.folder.child(PAGE).uri
+
+
+@contextmanager
+def open_tables(path: str) -> Iterator[Run]:
+    """A run whose tables can be read. A session gets Delta only if they turn out to need it."""
+    needs = to_read_tables(path, assignments=False)
+    with open_backend(needs) as backend:
+        run = open_run(path, backend.spark)
+        if needs.delta or run.layout.is_plain:
+            yield run
+            return
+    with open_backend(needs | Needs(delta=True, catalog=run.layout.schema is not None)) as backend:
+        yield open_run(path, backend.spark)

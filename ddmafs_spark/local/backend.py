@@ -1,0 +1,70 @@
+"""Reading and working in this process."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ddmafs_spark.config.run import RunSettings
+from ddmafs_spark.corpus.rows import LocalRows, Rows
+from ddmafs_spark.io.folder import Folder
+from ddmafs_spark.io.inputs import LocalInput, read_local, standardise_table
+from ddmafs_spark.io.output import Run
+from ddmafs_spark.pipeline.batch import Part, Placement, no_rows
+from ddmafs_spark.pipeline.runtime import Runtime
+from ddmafs_spark.spark.memory import check_room
+
+
+class LocalBackend:
+    """Holds every row in Arrow tables."""
+
+    spark = None
+
+    def read(self, part: Part, delta_version: int | None = None) -> LocalInput:
+        return read_local(part.source) if part.data is None else standardise_table(part.data, part.source)
+
+    @contextmanager
+    def place(
+        self, inputs: Mapping[str, LocalInput], settings: RunSettings, staged: Folder | None
+    ) -> Iterator[Placement]:
+        if empty := [name for name, one in inputs.items() if not len(one.table)]:
+            raise no_rows(empty[0])
+        table = _union([one.table for one in inputs.values()])
+        yield Placement(LocalRows(table), len(table), Runtime(check_room=partial(check_room, None, "driver")))
+
+    def explained(self, subject: str) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def assignments(self, run: Run) -> Rows:
+        return LocalRows(run.table("assignments"))
+
+
+def _union(tables: Sequence[pa.Table]) -> pa.Table:
+    """All the rows. A kept column is null in the sources that lack it."""
+    rows = pa.concat_tables(
+        [table.drop_columns("kept") if "kept" in table.column_names else table for table in tables],
+        promote_options="default",
+    )
+    kept = [{one.name: pc.struct_field(table["kept"], [at]) for at, one in _kept_fields(table)} for table in tables]
+    names = list(dict.fromkeys(name for columns in kept for name in columns))
+    if not names:
+        return rows
+    columns = [
+        _joined([own.get(name, pa.nulls(len(table))) for own, table in zip(kept, tables, strict=True)])
+        for name in names
+    ]
+    return rows.append_column("kept", pc.make_struct(*columns, field_names=names))
+
+
+def _kept_fields(table: pa.Table) -> Iterator[tuple[int, pa.Field]]:
+    return enumerate(table["kept"].type if "kept" in table.column_names else ())
+
+
+def _joined(columns: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """One column in a type that holds them all: text, if they have no other in common."""
+    try:
+        return pa.concat_tables([pa.table({"all": one}) for one in columns], promote_options="permissive")["all"]
+    except (pa.ArrowTypeError, pa.ArrowInvalid):
+        return pa.concat_tables(pa.table({"all": one.cast(pa.string())}) for one in columns)["all"]

@@ -1,0 +1,147 @@
+"""What the local model and the Spark model do in the same way."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import pyarrow as pa
+
+from ddmafs_spark.config.fit import LabelSettings
+from ddmafs_spark.corpus.rows import LocalRows
+from ddmafs_spark.corpus.texts import input_table
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.local.summary import Summary
+from ddmafs_spark.local.wording import Wording
+from ddmafs_spark.model.assignments import LABELS
+from ddmafs_spark.model.edits import Reference
+from ddmafs_spark.model.labelling import Labeller
+from ddmafs_spark.model.topics import SourceKind
+from ddmafs_spark.pipeline.edit import Edits, edit
+from ddmafs_spark.pipeline.result import Result
+from ddmafs_spark.summary.search import search
+
+M = TypeVar("M", bound="BaseModel")
+
+_CURES = {"volume": "Set --time-col, and fit again.", "breakdown": "Set --by, and fit again."}
+
+
+class _Labels(NamedTuple):
+    cluster: int | None
+    label: str | None
+    probability: float | None
+    score: float | None
+    status: str
+
+
+class Assignment(_Labels):
+    """What `assign` would write for a text, and its cluster's label. Unless `status` is "ok", it has no cluster.
+
+    It unpacks as five values. The further columns are attributes alone.
+    """
+
+    topic_path: list[int] | None = None
+    weak_fit: bool | None = None
+    runners_up: list[dict[str, Any]] | None = None
+
+
+class BaseModel(ABC):
+    """A model and the run that made it. An edit returns a copy, and takes a cluster's id, name or label."""
+
+    _result: Result
+    _wording: ClassVar[Wording]
+
+    @abstractmethod
+    def _with(self: M, result: Result) -> M:
+        """A copy that holds another run."""
+
+    @abstractmethod
+    def _frame(self, table: pa.Table) -> Any:
+        """A table as this model's users get it."""
+
+    @property
+    def summary(self) -> Summary:
+        """The run's findings: a short table when printed, and the report as the last value of a notebook's cell."""
+        return Summary(self._result)
+
+    def _repr_html_(self) -> str:
+        return self.summary._repr_html_()
+
+    @property
+    def labels(self) -> dict[int, str]:
+        """Each cluster's label, by its id."""
+        return dict(self._result.labels)
+
+    @property
+    def clusters(self) -> Any:
+        """A row for each cluster, with its label, sizes, top words and typical texts."""
+        return self.table("clusters")
+
+    @property
+    def topics(self) -> Any:
+        """A row for each topic of each level, with its parent."""
+        return self.table("topics")
+
+    def table(self, name: str) -> Any:
+        """One of the run's tables, by the name of its folder in an OUTPUT."""
+        tables = self._result.tables
+        with self._wording.errors():
+            if name not in tables:
+                cure = _CURES.get(name) or f"It has: {', '.join(sorted(tables))}."
+                raise UserError(f"The model has no table {name!r}. {cure}")
+            return self._frame(tables[name])
+
+    def search(self, query: str, top: int = 5) -> Any:
+        """The clusters that fit some words, best first, each with its topic that fits best. There may be none."""
+        with self._wording.errors():
+            return self._frame(search(self._result.model, query, top))
+
+    def assign(
+        self, texts: Iterable[str | None], *, source: str = "short", min_score: float | None = None, runners_up: int = 0
+    ) -> list[Assignment]:
+        """Label each of some strings, in this process.
+
+        Args:
+            source: short, long, or the name of one of the model's sources.
+            min_score: texts that score less are outliers. By default, the model's own threshold.
+            runners_up: how many next likeliest clusters to give.
+        """
+        model, labels = self._result.model, self._result.labels
+        kind = next((one for one in model.sources if one.name == source), SourceKind(source, source == "long"))
+        with self._wording.errors():
+            labeller = Labeller.of(model, [kind], LabelSettings(min_score).min_score, runners_up)
+            rows = labeller.label_raw(LocalRows(input_table(source, texts))).collect()
+        return [_assignment(row, labels) for row in rows.select(labeller.schema.names).to_pylist()]
+
+    def at_level(self: M, level: int) -> M:
+        """A copy whose clusters are the topics of this level. Level 1 is the broadest."""
+        return self._edited(Edits(level=level))
+
+    def split(self: M, cluster: Reference) -> M:
+        """A copy in which a cluster's children have taken its place."""
+        return self._edited(Edits(split=[cluster]))
+
+    def rename(self: M, cluster: Reference, name: str | None) -> M:
+        """A copy in which a cluster has this name for its label."""
+        return self._edited(Edits(rename=[(cluster, name)]))
+
+    def merge(self: M, clusters: Sequence[Reference]) -> M:
+        """A copy in which these clusters are one, with the id of the first."""
+        return self._edited(Edits(merge=[clusters]))
+
+    def mute(self: M, cluster: Reference, muted: bool = True) -> M:
+        """A copy that leaves a cluster's texts unassigned, with the status `muted`, or that no longer does."""
+        return self._edited(Edits(mute=[cluster]) if muted else Edits(unmute=[cluster]))
+
+    def coarsen(self: M, themes: int) -> M:
+        """A copy in which the most alike clusters are merged, until this many are left."""
+        return self._edited(Edits(themes=themes))
+
+    def _edited(self: M, asked: Edits) -> M:
+        with self._wording.errors():
+            return self._with(edit(self._result, asked))
+
+
+def _assignment(row: dict[str, Any], labels: Mapping[int, str]) -> Assignment:
+    found = Assignment(label=labels.get(row["cluster"]), **{name: row.pop(name) for name in LABELS.names})
+    vars(found).update(row)
+    return found

@@ -1,0 +1,124 @@
+"""Fitting, using and saving a model in plain Python."""
+
+import os
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from ddmafs_spark.config.fields import declared, flag
+from ddmafs_spark.config.fit import FIT_GROUPS, FitSettings
+from ddmafs_spark.config.output import OutputSettings
+from ddmafs_spark.config.run import RunSettings
+from ddmafs_spark.config.update import UPDATE_SETTINGS, UpdateSettings, settings_after
+from ddmafs_spark.corpus.rows import LocalRows
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.output import Output
+from ddmafs_spark.local.backend import LocalBackend
+from ddmafs_spark.local.base import BaseModel
+from ddmafs_spark.local.inputs import SOURCE_SETTINGS, checked, parts_of
+from ddmafs_spark.local.wording import Wording
+from ddmafs_spark.pipeline import fit as fitting
+from ddmafs_spark.pipeline.batch import named_as_in, open_batch
+from ddmafs_spark.pipeline.result import Result, open_result, publish
+from ddmafs_spark.pipeline.update import update
+from ddmafs_spark.pipeline.work import work_in
+
+_FIT = (*(one for group in (*FIT_GROUPS, RunSettings) for one in declared(group)), *SOURCE_SETTINGS)
+_UPDATE = (*UPDATE_SETTINGS, *declared(RunSettings), *SOURCE_SETTINGS)
+_KEYWORDS = Wording(
+    {flag(one.name): one.name for one in (*_FIT, *_UPDATE)},
+    {
+        " Check its path, and --where if you gave one.": "",
+        "Name it in a --config file, as [sources.NAME]": "Name it in a dict",
+    },
+)
+# With these, a column of ids keeps its type although some rows have none.
+_NULLABLE = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+
+
+class LocalModel(BaseModel):
+    """A model in this process, with its tables in pandas. `fit` and `load_model` make one."""
+
+    _wording = _KEYWORDS
+
+    def __init__(self, result: Result) -> None:
+        self._result = result
+
+    def __repr__(self) -> str:
+        model = self._result.model
+        return f"<ddmafs model: {len(model.clusters):,} clusters, {len(model.vocabulary):,} words>"
+
+    def _with(self, result: Result) -> "LocalModel":
+        return LocalModel(result)
+
+    def _frame(self, table: pa.Table) -> pd.DataFrame:
+        return _to_pandas(table)
+
+    @property
+    def assignments(self) -> pd.DataFrame:
+        """A row for each text of the last fit or update, in the order given, with the short texts first."""
+        if self._result.assignments is None:
+            raise UserError("This model was saved without its assignments. Label texts with `assign`.")
+        return _to_pandas(self._result.assignments().collect())
+
+    def table(self, name: str) -> pd.DataFrame:
+        return self.assignments if name == "assignments" else super().table(name)
+
+    def update(self, short: Any = None, long: Any = None, **settings: Any) -> "LocalModel":
+        """A copy that has learned from more texts, and whose tables describe them. Ids and names stay.
+
+        Texts are given as to `fit`. The settings are the flags of `ddmafs update`, such as `half_life`.
+        """
+        with _KEYWORDS.errors():
+            values, model = checked(settings, _UPDATE, "update"), self._result.model
+            parts = parts_of(short, long, values, self._result.record.get("inputs", {}))
+            if not parts:
+                raise UserError("update was given no texts.")
+            after, own = settings_after(model.settings, values), UpdateSettings.pick(values)
+            with open_batch(LocalBackend(), named_as_in(model, parts, True), RunSettings.pick(values)) as batch:
+                return LocalModel(_KEYWORDS.warned(update(batch, self._result, after, own)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write an OUTPUT, which every command opens. A model that was there moves to its history."""
+        settings, result = OutputSettings(out=os.fspath(path)), self._result
+        with _KEYWORDS.errors(), Output(None, settings, origin=result.origin) as output:
+            # The tables may still lie in the folder that is about to be replaced.
+            rows = partial(LocalRows, result.assignments().collect()) if result.assignments else None
+            result = replace(result, tables=dict(result.tables), assignments=rows)
+            self._result = publish(result, output, asdict(settings))
+
+
+def fit(short: Any, long: Any = None, *, model: Any = None, **settings: Any) -> LocalModel:
+    """Find the clusters in some short texts, with the help of related long documents.
+
+    Args:
+        short, long: each a list of texts, a pandas, Polars or Arrow table or column, or a path. A dict of those
+            gives several sources by name.
+        model: an earlier model or its path. Topics that match keep its ids and names.
+        settings: the flags of `ddmafs fit`, such as `n_clusters=20` or `text_col="body"`.
+    """
+    with _KEYWORDS.errors():
+        values = checked(settings, _FIT, "fit")
+        wanted, run, parts = FitSettings.pick(values), RunSettings.pick(values), parts_of(short, long, values)
+        if all(part.source.is_long for part in parts):
+            raise UserError("fit was given no short texts. Give them first, as in fit(posts, long=articles).")
+        earlier = None if model is None else (model if isinstance(model, BaseModel) else load_model(model))._result
+        with work_in(run, None, wanted) as work, open_batch(LocalBackend(), parts, run, *work) as batch:
+            return LocalModel(_KEYWORDS.warned(fitting.fit(batch, wanted, earlier)))
+
+
+def load_model(path: str | os.PathLike[str]) -> LocalModel:
+    """Open the model in the OUTPUT of a `fit`, an `update` or an `edit`."""
+    with _KEYWORDS.errors():
+        return LocalModel(open_result(os.fspath(path), LocalBackend()))
+
+
+def _to_pandas(table: pa.Table) -> pd.DataFrame:
+    frame = table.to_pandas()
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if column.null_count and column.type in _NULLABLE:
+            frame[name] = column.to_pandas(types_mapper=_NULLABLE.get)
+    return frame

@@ -1,0 +1,148 @@
+"""A run's tables and its record."""
+
+import logging
+import platform
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import partial
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ddmafs_spark import __version__
+from ddmafs_spark.core.loop import count_clusters
+from ddmafs_spark.core.results import TraceRow
+from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.model.assignments import LABELS, column_names
+from ddmafs_spark.model.changes import Change, changes_table
+from ddmafs_spark.model.topics import TopicModel
+from ddmafs_spark.pipeline.batch import Batch
+from ddmafs_spark.pipeline.result import Result
+from ddmafs_spark.summary.tables import describe, summarise, topic_labels
+
+log = logging.getLogger(__name__)
+
+RECORD_VERSION = 1
+_ARROW_TYPES: dict[object, pa.DataType] = {int: pa.int64(), float: pa.float64(), str: pa.string()}
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What a fit or an update has made of a batch.
+
+    Attributes:
+        counted: the sources whose rows the model has learned from just now.
+        changes: what became of the earlier model's topics.
+        fingerprint: that of a fit's corpus.
+    """
+
+    model: TopicModel
+    trace: Sequence[TraceRow] = ()
+    counted: Sequence[str] = ()
+    changes: Sequence[Change] = ()
+    fingerprint: str = ""
+
+
+def describe_labels(batch: Batch, labelled: Rows, saved: Result) -> Result:
+    """Sum up rows that a saved model has labelled."""
+    with batch.runtime.progress.step("describing"):
+        tables = summarise(labelled, saved.model)
+    return _result("assign", batch, labelled, saved.model, saved, tables, batch.warnings)
+
+
+def describe_model(command: str, batch: Batch, labelled: Rows, learned: Learned, earlier: Result | None) -> Result:
+    """Sum up a new model and the rows that it has labelled. The result's model remembers their volume."""
+    with batch.runtime.progress.step("describing"):
+        tables, model = describe(labelled, learned.model, learned.counted)
+    tables |= {"vocabulary": _vocabulary(model), "trace": _trace(learned.trace)}
+    if earlier:
+        tables["changes"] = describe_changes(learned.changes, earlier.model, model)
+    return _result(command, batch, labelled, model, earlier, tables, [*batch.warnings, *model.fit.warnings])
+
+
+def _result(
+    command: str,
+    batch: Batch,
+    labelled: Rows,
+    model: TopicModel,
+    earlier: Result | None,
+    tables: Mapping[str, pa.Table],
+    warnings: Sequence[str],
+) -> Result:
+    runtime, kept = batch.runtime, labelled.fields("kept")
+    details = {name: written for name, written in column_names(kept).items() if name in labelled.columns}
+    columns = {
+        **{name: [name] for name in ("id", "source", *LABELS.names)},
+        **{name: ["kept", name] for name in kept},
+        **{written: [name] for name, written in details.items()},
+    }
+    record = {
+        **record_of(command, tables, model, earlier),
+        **batch.record,
+        "settings": {**model.settings.flat(), **batch.record.get("settings", {})},
+        "columns": details,
+        "warnings": list(warnings),
+        "engine": runtime.engine,
+        "resumed_at": runtime.checkpoints and runtime.checkpoints.resumed_at,
+        "versions": versions(runtime.spark_version),
+        "timings": dict(runtime.progress.timings),
+    }
+    assignments = partial(labelled.project, columns)
+    return Result(model, record, tables, assignments, batch.n_rows, earlier.origin if earlier else None)
+
+
+def record_of(
+    command: str, tables: Mapping[str, pa.Table], model: TopicModel, earlier: Result | None
+) -> dict[str, Any]:
+    """The part of a run's record that its model and its tables give."""
+    rows: dict[str, dict[str, int]] = {}
+    for row in tables["statuses"].to_pylist():
+        rows.setdefault(row["source"], {})[row["status"]] = row["rows"]
+    sizes = np.array([tables["clusters"][name].to_numpy() for name in ("n_short", "n_long")])
+    return {
+        "format_version": RECORD_VERSION,
+        "command": command,
+        **({"model_run_id": earlier.saved_run_id} if earlier and earlier.saved_run_id else {}),
+        "rows": rows,
+        "clusters": count_clusters(sizes, np.array([False, True])),
+        "levels": {"sizes": model.topics.sizes, "of_clusters": model.topics.depth + 1},
+        "words": {
+            "vocabulary": len(model.vocabulary),
+            "discriminative": int(model.fit.parameters.is_discriminative.sum()),
+        },
+        "hyperparameters": model.fit.hyperparameters,
+    }
+
+
+def describe_changes(changes: Sequence[Change], before: TopicModel, after: TopicModel) -> pa.Table:
+    """Log the changes, and make their table."""
+    kinds = Counter(change.change for change in changes)
+    log.info("Changes to the clusters: %s", ", ".join(f"{n} {kind}(s)" for kind, n in kinds.items()) or "none")
+    return changes_table(changes, topic_labels(before) | topic_labels(after) if changes else {})
+
+
+def versions(spark_version: str | None) -> dict[str, str | None]:
+    """The releases that a result may depend on."""
+    libraries = {name: metadata.version(name) for name in ("numpy", "numba", "pyarrow", "scipy")}
+    return {"ddmafs-spark": __version__, "spark": spark_version, "python": platform.python_version(), **libraries}
+
+
+def _vocabulary(model: TopicModel) -> pa.Table:
+    vocabulary, fit = model.vocabulary, model.fit
+    return pa.table(
+        {
+            "word": vocabulary.words,
+            "term": vocabulary.terms,
+            "documents": vocabulary.documents,
+            "gamma_mean": fit.gamma_mean,
+            "discriminative": fit.parameters.is_discriminative,
+        }
+    )
+
+
+def _trace(trace: Sequence[TraceRow]) -> pa.Table:
+    schema = pa.schema([(one.name, _ARROW_TYPES[one.type]) for one in fields(TraceRow)])
+    return pa.Table.from_pylist([asdict(row) for row in trace], schema)

@@ -1,0 +1,117 @@
+"""Fit: from texts to a model, its labels and its tables."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from ddmafs_spark.config.fit import FitSettings
+from ddmafs_spark.core.data import Corpus, Engine
+from ddmafs_spark.corpus.blocks import Encoder
+from ddmafs_spark.corpus.corpus_stats import corpus_stats
+from ddmafs_spark.corpus.near_copies import merge_near_copies
+from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.token_packs import pack_tokens
+from ddmafs_spark.corpus.vocabulary import Vocabulary
+from ddmafs_spark.corpus.vocabulary_counts import count_vocabulary, pinned_names
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.model.batches import record_batch
+from ddmafs_spark.model.matching import inherit
+from ddmafs_spark.model.topics import SourceKind, TopicModel, number_clusters
+from ddmafs_spark.model.weak_fits import calibrated
+from ddmafs_spark.pipeline.assign import labelled, tokenised
+from ddmafs_spark.pipeline.batch import Batch
+from ddmafs_spark.pipeline.describe import Learned, describe_model
+from ddmafs_spark.pipeline.result import Result
+from ddmafs_spark.pipeline.runtime import Runtime
+from ddmafs_spark.pipeline.sampling import sample
+from ddmafs_spark.text.tokeniser import Tokeniser
+
+log = logging.getLogger(__name__)
+
+
+def fit(batch: Batch, settings: FitSettings, earlier: Result | None = None) -> Result:
+    """Fit a model to a batch, and label it. Topics that match those of an earlier model keep their ids and names."""
+    learned, rows = fit_model(batch, settings, earlier.model if earlier else None)
+    return describe_model("fit", batch, labelled(batch, rows, learned.model), learned, earlier)
+
+
+def fit_model(batch: Batch, settings: FitSettings, earlier: TopicModel | None = None) -> tuple[Learned, Rows]:
+    """The model, which knows that it has counted this batch, and the tokenised rows."""
+    rows = tokenised(batch, Tokeniser(settings.text))
+    learned = train(rows, batch.kinds, settings, batch.runtime, batch.has_pins)
+    model = record_batch(learned.model, rows)
+    model, changes = inherit(model, earlier) if earlier else (model, [])
+    return replace(learned, model=calibrated(model, rows), changes=changes), rows
+
+
+def train(
+    rows: Rows, sources: Sequence[SourceKind], settings: FitSettings, runtime: Runtime, has_pins: bool = False
+) -> Learned:
+    """Fit a model to tokenised rows. The sources' order does not matter."""
+    sources = tuple(sorted(sources, key=lambda source: (source.is_long, source.name)))
+    with runtime.progress.step("vocabulary"):
+        packs = pack_tokens(rows, [source.name for source in sources], settings.counts_everything).persist("packs")
+        # A checkpoint from before near-copies were merged has the first text rules, and must find its corpus again.
+        if not settings.counts_everything and settings.text.text_rules > 1:
+            packs = merge_near_copies(packs).persist("merged")
+        vocabulary = _vocabulary(packs, settings)
+        names = _names(pinned_names(packs) if has_pins else [], settings)
+    encoder = Encoder(vocabulary, names, settings.raw_counts, settings.counts_everything)
+    with runtime.progress.step("clusters"), runtime.open_engine(encoder.encode(packs)) as engine:
+        corpus, fingerprint = _corpus(engine, sources, vocabulary, names, settings)
+        runtime.check_room(settings, corpus)
+        found, trace = sample(corpus, fingerprint, settings, runtime)
+    model = TopicModel(settings, vocabulary, sources, number_clusters(found, names), found)
+    return Learned(model, trace, [source.name for source in sources], fingerprint=fingerprint)
+
+
+def _corpus(
+    engine: Engine, sources: Sequence[SourceKind], vocabulary: Vocabulary, names: list[str], settings: FitSettings
+) -> tuple[Corpus, str]:
+    """Survey the blocks, for the corpus that a method is given and its fingerprint."""
+    totals = engine.run(corpus_stats, (len(sources), len(vocabulary)))
+    is_long = np.array([source.is_long for source in sources])
+    if not totals.documents[~is_long].any():
+        raise UserError(
+            f"No short text has a word that {settings.corpus.min_documents} different texts share. "
+            "Check --text-col and --language, or lower --min-documents."
+        )
+    log.info("%s documents over %s words", f"{totals.documents.sum():,}", f"{len(vocabulary):,}")
+    seeds = {
+        names.index(name): seed_indices(name, words, vocabulary, settings)
+        for name, words in settings.corpus.seeds().items()
+    }
+    known = totals.documents, totals.word_counts, totals.log_coefficient
+    return Corpus(engine, is_long, *known, len(names), totals.pinned, seeds), totals.fingerprint
+
+
+def _vocabulary(packs: Rows, settings: FitSettings) -> Vocabulary:
+    least = settings.corpus.min_documents
+    vocabulary = count_vocabulary(packs, least, settings.corpus.max_vocabulary)
+    if not len(vocabulary):
+        raise UserError(
+            f"No word is in {least} or more different texts, once links and stop words are left out. "
+            "Give more texts, check --text-col and --language, or lower --min-documents."
+        )
+    return vocabulary
+
+
+def _names(pinned: list[str], settings: FitSettings) -> list[str]:
+    names = sorted({*pinned, *settings.corpus.seeds()})
+    if len(names) > settings.model.cluster_limit:
+        raise UserError(
+            f"Pins and seed words name {len(names):,} clusters, but at most {settings.model.cluster_limit:,} are "
+            "allowed. Check --pin-col, or raise --max-clusters."
+        )
+    return names
+
+
+def seed_indices(name: str, words: str, vocabulary: Vocabulary, settings: FitSettings) -> np.ndarray:
+    """The vocabulary's indices of a named cluster's seed words."""
+    found = vocabulary.find(Tokeniser(settings.text).tokenise(pa.array([words])).terms.flatten())
+    if not (found >= 0).any():
+        raise UserError(f"None of the seed words of {name!r} ({words}) is in the vocabulary. Use words of the texts.")
+    return np.unique(found[found >= 0])

@@ -1,0 +1,115 @@
+"""Telling the user how a run is going, and timing its steps."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from numba.core import event
+from tqdm import tqdm
+
+from ddmafs_spark.core.results import TraceRow
+
+log = logging.getLogger(__name__)
+
+LOG_SECONDS = 10.0
+_COMPILING = "Compiling kernels, which later runs reuse"
+
+Show = Callable[[Sequence[TraceRow], int], None]
+
+
+class Progress:
+    """A bar with the time left on a terminal, and plain log lines elsewhere."""
+
+    def __init__(self) -> None:
+        self.timings: dict[str, float] = {}
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        """Time a step of the run."""
+        started = time.perf_counter()
+        yield
+        self.timings[name] = round(time.perf_counter() - started, 3)
+        log.info("Finished %s in %.1f s", name, self.timings[name])
+
+    @contextmanager
+    def compiling(self) -> Iterator[None]:
+        """Show numba at work, which it is in the first run after an install."""
+        listener = _Compiling()
+        try:
+            with event.install_listener("numba:compile", listener):
+                yield
+        finally:
+            listener.close()
+
+    @contextmanager
+    def sweeps(self) -> Iterator[Show]:
+        """Give a function that shows the trace so far and the number of sweeps left."""
+        display = _Bar() if sys.stderr.isatty() and log.isEnabledFor(logging.INFO) else _Lines()
+        try:
+            yield display.show
+        finally:
+            display.close()
+
+
+def _findings(row: TraceRow) -> str:
+    return f"{row.k_short} clusters, log likelihood {row.log_likelihood:,.0f}"
+
+
+class _Compiling(event.Listener):
+    """Counts the product's kernels as they are compiled: in a bar where someone is watching, and else in the log."""
+
+    def __init__(self) -> None:
+        self.bar: tqdm | None = None
+        self.count, self.due = 0, 0.0
+
+    def on_start(self, started: event.Event) -> None:
+        if not started.data["dispatcher"].py_func.__module__.startswith("ddmafs_spark"):
+            return
+        self.count += 1
+        if sys.stderr.isatty() or "ipykernel" in sys.modules:
+            if self.bar is None:
+                self.bar = tqdm(desc=_COMPILING, bar_format="{desc}: {n} [{elapsed}]", leave=False)
+            self.bar.update()
+        elif time.monotonic() >= self.due:
+            self.due = time.monotonic() + LOG_SECONDS / 2
+            log.info("%s: %d", _COMPILING, self.count)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.bar.close()
+
+
+class _Bar:
+    def __init__(self) -> None:
+        self.bar: tqdm | None = None
+
+    def show(self, trace: Sequence[TraceRow], steps_left: int) -> None:
+        if self.bar is None:
+            self.bar = tqdm(desc="Sweeps", initial=len(trace), total=len(trace) + steps_left, unit="sweep")
+        self.bar.total = len(trace) + steps_left
+        if trace:
+            self.bar.set_postfix_str(_findings(trace[-1]), refresh=False)
+        self.bar.update(len(trace) - self.bar.n)
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.bar.close()
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self.due = 0.0
+
+    def show(self, trace: Sequence[TraceRow], steps_left: int) -> None:
+        if trace and (time.monotonic() >= self.due or not steps_left):
+            self.due = time.monotonic() + LOG_SECONDS
+            left = f", about {tqdm.format_interval(steps_left * trace[-1].seconds)} left" if steps_left else ""
+            log.info("Iteration %d of %d: %s%s", len(trace), len(trace) + steps_left, _findings(trace[-1]), left)
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,127 @@
+"""Judging a model without labels: by its coherence, and by whether fits from different seeds agree."""
+
+import itertools
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ddmafs_spark.config.fit import FitSettings
+from ddmafs_spark.corpus.rows import LocalRows, Rows
+from ddmafs_spark.corpus.terms import tokenise
+from ddmafs_spark.corpus.vocabulary import once_each
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.model.labelling import Labeller
+from ddmafs_spark.model.topics import SourceKind, TopicModel
+from ddmafs_spark.pipeline.fit import train
+from ddmafs_spark.pipeline.runtime import Runtime
+from ddmafs_spark.summary.agreement import agreement, contingency
+from ddmafs_spark.summary.coherence import coherence
+from ddmafs_spark.summary.scan import UNASSIGNED
+from ddmafs_spark.summary.words import top_words, word_scores
+
+log = logging.getLogger(__name__)
+
+# Distinct texts that are fitted again, of each length. More is truer to a large corpus, and slower by as much.
+MOST_SHORT, MOST_LONG = 30_000, 5_000
+# A fit with more than this share of the texts in one cluster found nothing, however surely it finds it again.
+_COLLAPSED = 0.95
+# The change in agreement that counts as help or harm. Lower gives more verdicts, and more that a new seed reverses.
+CLEAR_CHANGE = 0.05
+
+_SAMPLE = pa.schema({"source": pa.string(), "key": pa.int64(), "terms": pa.string(), "forms": pa.string()})
+
+
+@dataclass(frozen=True)
+class Stability:
+    """The mean AMI between fits from different seeds, and how many clusters of short texts each found."""
+
+    agreement: float
+    clusters: list[int]
+
+
+def judge(rows: Rows, sources: Sequence[SourceKind], model: TopicModel, n_seeds: int) -> dict[str, Any]:
+    """Coherence, agreement between seeds and, if some of the input rows are long documents, whether they helped."""
+    sample = draw_sample(tokenise(rows, model.tokeniser), sources)
+    short = [source for source in sources if not source.is_long]
+    texts = _rows_of(sample, short)
+    found: dict[str, Any] = {"texts": len(texts), "coherence": _mean_coherence(texts, short, model)}
+    together = stability(refit(sample, sources, model.settings, n_seeds))
+    found["seeds"] = asdict(together)
+    if len(short) < len(sources):
+        alone = stability(refit(sample, short, model.settings, n_seeds))
+        found |= {"seeds_without_long": asdict(alone), "effect_of_long": effect_of_long(together, alone)}
+    return found
+
+
+def draw_sample(tokenised: Rows, sources: Sequence[SourceKind]) -> pa.Table:
+    """The distinct texts with the lowest keys, which is a uniform sample, as tokenised rows with no pins."""
+    lengths = [source.is_long for source in sources]
+    quota = {one.name: (MOST_LONG if one.is_long else MOST_SHORT) // lengths.count(one.is_long) for one in sources}
+    lowest = partial(_lowest, quota)
+    sample = lowest(tokenised.select(*_SAMPLE.names).aggregate(lowest, lowest, _SAMPLE, by=["source"]))
+    sample = sample.append_column("status", pa.repeat("ok", len(sample)))
+    return sample.append_column("pin", pa.nulls(len(sample), pa.string()))
+
+
+def refit(sample: pa.Table, sources: Sequence[SourceKind], settings: FitSettings, n_seeds: int) -> list[np.ndarray]:
+    """For each seed, fit the sample's rows of these sources with no guidance, and give its short texts' clusters."""
+    short = [source for source in sources if not source.is_long]
+    unguided = replace(settings, corpus=replace(settings.corpus, seed_words=()))
+    labellings = []
+    for seed in range(n_seeds):
+        log.info("Fitting %s with seed %d", " and ".join(source.name for source in sources), seed)
+        seeded = replace(unguided, model=replace(settings.model, seed=seed))
+        model = train(LocalRows(_rows_of(sample, sources)), sources, seeded, Runtime()).model
+        labels = Labeller.of(model, short).labels_of(_rows_of(sample, short))
+        labellings.append(labels["cluster"].fill_null(UNASSIGNED).to_numpy())
+    return labellings
+
+
+def stability(labellings: Sequence[np.ndarray]) -> Stability:
+    """Compare each pair of labellings, on the texts that both gave a cluster."""
+    scores = [_pair_agreement(*pair) for pair in itertools.combinations(labellings, 2)]
+    return Stability(float(np.mean(scores)), [len(np.setdiff1d(labels, UNASSIGNED)) for labels in labellings])
+
+
+def effect_of_long(with_long: Stability, without: Stability) -> str:
+    """Whether the long documents helped or hurt, or that it is unclear."""
+    change = with_long.agreement - without.agreement
+    return "helped" if change >= CLEAR_CHANGE else "hurt" if change <= -CLEAR_CHANGE else "unclear"
+
+
+def _mean_coherence(texts: pa.Table, sources: Sequence[SourceKind], model: TopicModel) -> float:
+    """The mean, over these texts, of their cluster's coherence among them."""
+    labels = Labeller.of(model, sources).labels_of(texts)["cluster"].drop_null() if len(texts) else []
+    if not len(labels):
+        raise UserError("The model gives none of these short texts a cluster. Check --text-col and --model.")
+    words = top_words(word_scores(model.fit, model.cluster_of, len(model.clusters)))
+    scores = coherence(once_each(model.vocabulary.encode(texts["terms"])), np.ones(len(texts)), words)
+    ids = pa.array([cluster.id for cluster in model.clusters], pa.int32())
+    return float(scores[pc.index_in(labels, ids).to_numpy()].mean())
+
+
+def _pair_agreement(first: np.ndarray, second: np.ndarray) -> float:
+    in_both = (first != UNASSIGNED) & (second != UNASSIGNED)
+    if not in_both.any():
+        return 0.0
+    table = contingency(first[in_both], second[in_both])
+    largest = max(table.sum(axis=0).max(), table.sum(axis=1).max())
+    return 0.0 if largest > _COLLAPSED * table.sum() else agreement(table).ami
+
+
+def _lowest(quota: Mapping[str, int], table: pa.Table) -> pa.Table:
+    parts = []
+    for name, most in quota.items():
+        own = table.filter(pc.and_(pc.equal(table["source"], name), pc.not_equal(table["terms"], "")))
+        parts.append(own.take(np.unique(own["key"].to_numpy(), return_index=True)[1][:most]))
+    return pa.concat_tables(parts)
+
+
+def _rows_of(sample: pa.Table, sources: Sequence[SourceKind]) -> pa.Table:
+    return sample.filter(pc.is_in(sample["source"], pa.array([source.name for source in sources])))

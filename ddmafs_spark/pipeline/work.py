@@ -1,0 +1,65 @@
+"""The work folder of a fit that has no OUTPUT and no run id."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from ddmafs_spark.config.fit import FitSettings
+from ddmafs_spark.config.run import RunSettings
+from ddmafs_spark.core.loop import Position
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.folder import Folder, open_folder
+from ddmafs_spark.pipeline.checkpoints import Checkpoints
+
+# These shape the corpus, whose fingerprint stands for them. Checkpoints from before they existed keep their names.
+_IN_FINGERPRINT = "text_rules", "encoder"
+
+
+@contextmanager
+def work_in(
+    run: RunSettings, spark: Any, settings: FitSettings | None = None
+) -> Iterator[tuple[Folder | None, Checkpoints | None]]:
+    """A folder for staged data and, given a fit's settings, its checkpoints. Both need --work-dir."""
+    if not run.work_dir:
+        yield None, None
+        return
+    work = open_folder(run.work_dir, spark)
+    checkpoints = _NamedByContent(work, settings.flat(), run.checkpoint_seconds) if settings else None
+    yield _claimed(work), checkpoints
+    if checkpoints:
+        checkpoints.folder.delete()
+
+
+def _claimed(work: Folder) -> Folder:
+    """A folder for this run alone, since other runs, and the user's own files, may be in --work-dir."""
+    name = f"ddmafs-{uuid.uuid4().hex}"
+    try:
+        work.write(name, b"")
+        work.delete(name)
+    except OSError as error:
+        raise UserError(f"--work-dir {work.uri} cannot be written ({error}). Choose another.") from error
+    return work.child(name)
+
+
+class _NamedByContent(Checkpoints):
+    """Checkpoints in a folder that is named after the settings and the corpus."""
+
+    def __init__(self, work: Folder, settings: Mapping[str, Any], every_seconds: float) -> None:
+        # The corpus is not known until the sampler asks to resume.
+        super().__init__(work.child(_digest(settings, "")), settings, every_seconds)
+        self.work = work
+
+    def pin_versions(self, delta_versions: Mapping[str, int | None]) -> None:
+        """The caller has read the rows, so there is no version to record."""
+
+    def resume(self, state_type: type, fingerprint: str) -> Position[Any] | None:
+        self.folder = self.work.child(_digest(self.settings, fingerprint))
+        return super().resume(state_type, fingerprint)
+
+
+def _digest(settings: Mapping[str, Any], fingerprint: str) -> str:
+    own = {name: value for name, value in settings.items() if name not in _IN_FINGERPRINT}
+    return "ddmafs-" + hashlib.sha256(json.dumps([own, fingerprint], sort_keys=True).encode()).hexdigest()[:32]
