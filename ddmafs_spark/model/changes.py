@@ -32,12 +32,6 @@ def finest_heirs(before: TopicModel, after: TopicModel) -> np.ndarray:
     return heirs
 
 
-def successors(before: TopicModel, after: TopicModel) -> dict[int, int]:
-    """Each cluster's id after some edits that split none."""
-    old, new = before.topics.cluster_ids, after.topics.cluster_ids[finest_heirs(before, after)]
-    return dict(zip(old.tolist(), new.tolist(), strict=True))
-
-
 def edited(before: TopicModel, after: TopicModel) -> list[Change]:
     """What some edits have changed."""
     old, new = before.topics.cluster_ids.tolist(), after.topics.cluster_ids[finest_heirs(before, after)].tolist()

@@ -52,11 +52,6 @@ def regroup(
     return result, after
 
 
-def regrouped(tables: Mapping[str, pa.Table], before: TopicModel, after: TopicModel) -> dict[str, pa.Table]:
-    """The tables of `regroup` alone."""
-    return regroup(tables, before, after)[0]
-
-
 def _earlier_topics(tables: Mapping[str, pa.Table]) -> dict[int, Row]:
     """A run with a model of format 1 has only the clusters, which are all of its topics."""
     if "topics" in tables:

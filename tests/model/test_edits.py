@@ -1,4 +1,5 @@
 import datetime
+from dataclasses import replace
 
 import pytest
 
@@ -7,12 +8,12 @@ from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model import edits
 from ddmafs_spark.model.changes import Change, edited
+from ddmafs_spark.model.history import History
 from ddmafs_spark.model.labelling import Labeller
-from ddmafs_spark.summary.regroup import regrouped
+from ddmafs_spark.summary.regroup import regroup
 from ddmafs_spark.summary.tables import summarise
 from ddmafs_spark.workflows.in_process import fit_texts
-from ddmafs_spark.workflows.plain import PlainModel
-from tests.model.themes import ids, texts, updated
+from tests.model.themes import ids, local, texts, updated
 
 THEMES = [1, 2, 3, 4]
 
@@ -22,11 +23,11 @@ def test_rename_merge_and_mute(model):
     a, b, c, d = ids(model, THEMES)
     after = edits.mute(edits.merge(edits.rename(model, b, " second "), [a, "second"]), c)
     assert ids(after, THEMES) == [a, a, None, d]
-    assert PlainModel(after).labels[a] == "second"
-    assert PlainModel(after).assign(texts([3], 1))[0].status == "muted"
+    assert local(after).labels[a] == "second"
+    assert local(after).assign(texts([3], 1))[0].status == "muted"
     assert set(edited(model, after)) == {Change("merge", b, a), Change("rename", a), Change("mute", c)}
     assert ids(edits.mute(after, c, False), [3]) == [c]
-    assert PlainModel(edits.rename(edits.rename(model, a, "x"), "x", "")).labels == PlainModel(model).labels
+    assert local(edits.rename(edits.rename(model, a, "x"), "x", "")).labels == local(model).labels
 
 
 def test_the_id_of_a_merged_cluster_is_not_given_again(model):
@@ -61,8 +62,9 @@ def test_mistakes(model, edit, message):
         edit(model)
 
 
-def test_regrouped_tables_count_what_labelling_again_would(model):
-    corpus = texts(THEMES, length=12)
+@pytest.mark.parametrize("is_of_format_1", [False, True])
+def test_regrouped_tables_count_what_labelling_again_would(model, is_of_format_1):
+    corpus, model = texts(THEMES, length=12), replace(model, thresholds={}, history=History())
     days = [datetime.datetime(2025, 3, 1 + row % 20) for row in range(len(corpus))]
 
     def tables(model):
@@ -71,7 +73,12 @@ def test_regrouped_tables_count_what_labelling_again_would(model):
         )
 
     after = edits.rename(edits.mute(edits.merge(model, [2, 0]), 1), 3, "named")
-    found, expected = regrouped(tables(model), model, after), tables(after)
+    earlier = tables(model)
+    if is_of_format_1:
+        del earlier["topics"]
+        earlier["clusters"] = earlier["clusters"].drop_columns(["level", "n_weak", "catch_all", "weak_texts"])
+        earlier["volume"] = earlier["volume"].drop_columns(["n_weak"])
+    found, expected = regroup(earlier, model, after)[0], tables(after)
     for name in "themes", "statuses", "volume":
         assert found[name].to_pylist() == expected[name].to_pylist()
     from_texts = ["top_phrases", "typical_texts", "weak_texts", "coherence"]

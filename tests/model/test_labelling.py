@@ -12,8 +12,7 @@ from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.output import Output
 from ddmafs_spark.model.store import to_files
 from ddmafs_spark.workflows.in_process import fit_texts
-from ddmafs_spark.workflows.plain import PlainModel
-from tests.model.themes import texts, word
+from tests.model.themes import local, texts, word
 
 WITHOUT_SPARK = """
 import json, sys
@@ -28,7 +27,7 @@ print(json.dumps(load_model(sys.argv[1]).assign(sys.argv[2:])))
 def test_a_text_gets_what_fit_wrote_alone_and_in_any_batch(method):
     corpus = {"short": [*texts([1, 2, 3], 20, length=3), None, "unheard"], "long": texts([1, 2, 3], 3, length=60)}
     trained, labelled = fit_texts(corpus, method=method, iterations=10, min_score=0.2)
-    plain, rows = PlainModel(trained.model), iter(labelled.to_pylist())
+    plain, rows = local(trained.model), iter(labelled.to_pylist())
     for source, some in corpus.items():
         together = plain.assign(some, source=source)
         assert [plain.assign([text], source=source)[0] for text in some] == together
@@ -39,23 +38,23 @@ def test_a_text_gets_what_fit_wrote_alone_and_in_any_batch(method):
 
 def test_a_text_with_no_cluster_says_why(model):
     odd = [None, "", "https://example.com", "the of", "unheard"]
-    found = PlainModel(model).assign(odd)
+    found = local(model).assign(odd)
     assert [one.status for one in found] == ["missing", "empty", "only_links", "only_stop_words", "no_known_words"]
     assert {one[:4] for one in found} == {(None, None, None, None)}
-    assert PlainModel(model).assign([]) == []
+    assert local(model).assign([]) == []
 
 
 def test_the_threshold_sets_aside_texts_that_only_brush_a_topic(model):
     stray = [f"{word(1, 0)} {text}" for text in texts([8], 20)] + [" ".join(word(theme, 0) for theme in range(1, 5))]
-    found = PlainModel(model).assign(stray + texts([1], 20, seed=5, length=12), min_score=0.5)
+    found = local(model).assign(stray + texts([1], 20, seed=5, length=12), min_score=0.5)
     assert [one.status for one in found] == ["outlier"] * 21 + ["ok"] * 20
     assert (found[0].cluster, found[0].probability, found[0].score < 0.5) == (None, None, True)
-    assert {one.status for one in PlainModel(model).assign(stray)} == {"ok"}
+    assert {one.status for one in local(model).assign(stray)} == {"ok"}
 
 
 def test_the_score_tells_real_off_topic_texts(data_dir):
     tweets, titles = (pd.read_parquet(data_dir / name / "short.parquet").text for name in ("crisis26", "stackoverflow"))
-    plain = PlainModel(fit_texts({"short": list(tweets[::10])})[0].model)
+    plain = local(fit_texts({"short": list(tweets[::10])})[0].model)
     on, off = ([one.score for one in plain.assign(some) if one.score] for some in (tweets[1::20], titles[::20]))
     assert roc_auc_score(np.repeat([1, 0], [len(on), len(off)]), on + off) > 0.88
 
@@ -71,7 +70,7 @@ def test_the_score_tells_real_off_topic_texts(data_dir):
 )
 def test_mistakes(model, given, options, message):
     with pytest.raises(UserError, match=message):
-        PlainModel(model).assign(given, **options)
+        local(model).assign(given, **options)
 
 
 @pytest.mark.core
@@ -81,4 +80,4 @@ def test_a_saved_model_labels_strings_where_spark_cannot_be_imported(model, tmp_
     some = texts([1, 2], 2, seed=3)
     printed = subprocess.run([sys.executable, "-c", WITHOUT_SPARK, tmp_path, *some], capture_output=True, text=True)
     assert printed.stderr == ""
-    assert json.loads(printed.stdout) == [list(one) for one in PlainModel(model).assign(some)]
+    assert json.loads(printed.stdout) == [list(one) for one in local(model).assign(some)]

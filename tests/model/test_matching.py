@@ -5,8 +5,7 @@ from ddmafs_spark.model import edits
 from ddmafs_spark.model.changes import Change
 from ddmafs_spark.model.matching import inherit
 from ddmafs_spark.workflows.in_process import fit_texts
-from ddmafs_spark.workflows.plain import PlainModel
-from tests.model.themes import fitted, ids, texts
+from tests.model.themes import fitted, ids, local, texts
 
 
 def refit(earlier, corpus, **settings):
@@ -20,7 +19,7 @@ def test_matching_topics_keep_their_ids_names_and_mutes(model, language):
     earlier = edits.mute(edits.rename(model, a, "first"), b)
     after, changes = refit(earlier, texts([5], 90) + texts([3], 70, 1) + texts([2, 1], seed=1), language=language)
     assert ids(after, [1, 2, 3, 5]) == [a, None, c, 4]
-    assert PlainModel(after).labels[a] == "first"
+    assert local(after).labels[a] == "first"
     assert changes == [Change("birth", 4), Change("retirement", d)]
     assert refit(after, texts([1, 3, 4], seed=2))[1][0] == Change("birth", 5)
 

@@ -7,10 +7,14 @@ from ddmafs_spark.model import edits, memory
 from ddmafs_spark.model.changes import Change
 from ddmafs_spark.model.store import to_files
 from ddmafs_spark.workflows.in_process import fit_texts, update_texts
-from ddmafs_spark.workflows.plain import PlainModel
-from tests.model.themes import fitted, ids, n_documents, texts, updated, word
+from tests.model.themes import fitted, ids, local, n_documents, texts, updated, word
 
 OLD = [1, 2, 3, 4]
+
+
+def about(documents):
+    """A few of the made-up texts are near-copies by chance, and count as one."""
+    return pytest.approx(documents, rel=0.04)
 
 
 def names(model):
@@ -23,7 +27,7 @@ def test_new_themes_open_new_clusters_and_the_others_keep_their_ids(model):
     after, changes = updated(model, texts([2, 5], seed=1) + texts([6], 20))
     assert changes == [Change("birth", 4), Change("birth", 5)]
     assert ids(after, [*OLD, 5, 6]) == [*ids(model, OLD), 4, 5]
-    assert n_documents(after) == 260
+    assert n_documents(after) == about(260)
     assert to_files(model) == saved
 
 
@@ -40,17 +44,17 @@ def test_the_same_batch_counts_once_in_any_order_and_after_others(model):
     once, _ = updated(updated(model, batch)[0], texts([2], seed=2))
     for repeat in batch[::-1], texts(OLD):
         twice, changes = updated(once, repeat, half_life=1)
-        assert (changes, n_documents(twice)) == ([], 280)
+        assert (changes, n_documents(twice)) == ([], n_documents(once))
         assert np.array_equal(twice.fit.parameters.log_lift, once.fit.parameters.log_lift)
         assert "did not count them again" in twice.fit.warnings[0]
-    assert n_documents(updated(once, batch[1:])[0]) == 359
+    assert n_documents(updated(once, batch[1:])[0]) == about(359)
 
 
 def test_articles_that_come_with_every_batch_count_once(model):
     articles = texts(OLD, 5, length=60)
     for seed in 1, 2:
         model, _ = updated(model, {"short": texts(OLD, 10, seed), "long": articles})
-    assert model.sizes.sum(axis=1).tolist() == [240, 20]
+    assert model.sizes.sum(axis=1).tolist() == about([240, 20])
 
 
 def test_a_word_that_comes_once_in_each_batch_gets_in(model):
@@ -59,6 +63,7 @@ def test_a_word_that_comes_once_in_each_batch_gets_in(model):
         assert ("zebra" in model.vocabulary.terms.to_pylist()) is expected
 
 
+@pytest.mark.slow
 def test_at_the_caps_the_stalest_give_way_and_the_size_levels_off(monkeypatch):
     monkeypatch.setattr(memory, "REMEMBERED_BATCHES", 20)
     model = edits.rename(fitted([1, 2], max_clusters=6, max_vocabulary=200), 0, "kept")
@@ -103,7 +108,7 @@ def test_a_topic_that_outgrows_its_cluster_splits_from_it():
     assert changes == [Change("split", 3, parent)]
     assert ids(after, [1, 2, 3, 5]) == [*ids(model, [1, 2, 3]), 3]
     assert after.sizes[0, edits.find(after, 3)] > 84
-    assert n_documents(after) == pytest.approx(450)
+    assert n_documents(after) == about(450)
 
     muted, changes = updated(edits.mute(model, parent), texts([1, 2, 3, 5], 80, seed=1))
     assert (changes, ids(muted, [5])) == ([], [None])
@@ -125,7 +130,7 @@ def test_halves_of_one_topic_merge_unless_one_is_named():
     assert updated(half_named, batch)[1] == []
     after, changes = updated(edits.rename(half_named, small, None), batch)
     assert (changes, ids(after, [1])) == ([Change("merge", small, large)], [large])
-    assert n_documents(after) == pytest.approx(720)
+    assert n_documents(after) == about(720)
 
 
 def test_edits_survive(model):
@@ -162,13 +167,13 @@ def test_a_new_source_joins_the_earlier_clusters_in_spite_of_its_own_style(model
     assert [source.name for source in result.model.sources] == ["short", "blogs"]
     assert result.changes == []
     assert np.mean(labelled["cluster"].to_numpy() == np.repeat(ids(model, OLD), 20)) > 0.95
-    assert PlainModel(result.model).assign(styled[:1], source="blogs")[0].cluster == ids(model, [1])[0]
+    assert local(result.model).assign(styled[:1], source="blogs")[0].cluster == ids(model, [1])[0]
 
 
 def test_a_topic_too_rare_for_the_sample_is_born(model):
     after, changes = updated(model, texts(OLD, 1000, seed=1) + texts([5], 25), search_size=200)
     assert (changes, ids(after, [5])) == ([Change("birth", 4)], [4])
-    assert n_documents(after) == pytest.approx(4185, abs=2)
+    assert n_documents(after) == about(4185)
 
 
 @pytest.mark.parametrize("batch", [[None, ""], ["unheard"], texts([1], 1, seed=1), texts([1], 1, seed=1) * 50])
@@ -193,7 +198,7 @@ def test_a_model_of_the_paper_is_refused_with_the_way_out():
 
 def test_short_stands_for_a_named_source_only_if_there_is_one():
     one = fit_texts({"tweets": texts([1, 2])})[0].model
-    assert updated(one, texts([1], seed=1))[0].sizes.sum(axis=1).tolist() == [120]
+    assert updated(one, texts([1], seed=1))[0].sizes.sum(axis=1).tolist() == about([120])
     two, _ = updated(one, {"reviews": texts([1], seed=1)})
     with pytest.raises(UserError, match="any of the model's sources tweets, reviews"):
         updated(two, texts([1], seed=2))

@@ -4,9 +4,10 @@ from collections import Counter
 
 import numpy as np
 
+from ddmafs_spark.local.model import LocalModel
 from ddmafs_spark.model.store import from_files, to_files
+from ddmafs_spark.pipeline.result import Result
 from ddmafs_spark.workflows.in_process import fit_texts, update_texts
-from ddmafs_spark.workflows.plain import PlainModel
 
 WORDS, COMMON = 20, 9999
 
@@ -32,12 +33,16 @@ def fitted(themes, each=40, **settings):
 def updated(model, batch, **settings):
     """The next model, as it comes back from its files, and the changes."""
     result, _ = update_texts(model, batch if isinstance(batch, dict) else {"short": batch}, **settings)
-    return from_files(to_files(result.model).__getitem__), result.changes
+    return from_files(to_files(result.model).__getitem__), list(result.changes)
+
+
+def local(model):
+    return LocalModel(Result(model))
 
 
 def ids(model, themes):
     """The cluster that most unseen texts of each theme get."""
-    plain = PlainModel(model)
+    plain = local(model)
     counts = (Counter(one.cluster for one in plain.assign(texts([theme], 15, seed=99))) for theme in themes)
     return [count.most_common(1)[0][0] for count in counts]
 

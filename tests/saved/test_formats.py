@@ -17,15 +17,15 @@ from ddmafs_spark.corpus.terms import tokenise
 from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import open_folder
+from ddmafs_spark.local.model import load_model
 from ddmafs_spark.model import edits
 from ddmafs_spark.model.store import from_files, to_files
 from ddmafs_spark.model.topics import SourceKind
+from ddmafs_spark.pipeline.checkpoints import Checkpoints
+from ddmafs_spark.pipeline.fit import train
+from ddmafs_spark.pipeline.runtime import Runtime
 from ddmafs_spark.text.tokeniser import Tokeniser
-from ddmafs_spark.workflows.checkpoints import Checkpoints
-from ddmafs_spark.workflows.plain import PlainModel, load_model
-from ddmafs_spark.workflows.progress import Progress
-from ddmafs_spark.workflows.training import Means, train
-from tests.model.themes import texts, updated
+from tests.model.themes import local, texts, updated
 
 pytestmark = pytest.mark.core
 
@@ -42,7 +42,7 @@ def opened(folder):
 @pytest.mark.parametrize("folder", [MODEL, EDITED])
 @pytest.mark.parametrize("is_saved_again", [False, True])
 def test_the_model_gives_the_labels_that_it_gave(folder, is_saved_again):
-    model = PlainModel(from_files(to_files(opened(folder)).__getitem__)) if is_saved_again else load_model(folder)
+    model = local(from_files(to_files(opened(folder)).__getitem__)) if is_saved_again else load_model(folder)
     expected = json.loads((folder / "expected.json").read_text("utf-8"))
     assert {row["status"] for row in expected} >= {"ok", "muted", "no_known_words"}
     for row in expected:
@@ -63,7 +63,7 @@ def test_the_model_can_be_updated():
     after, changes = updated(before, texts([1]))
     assert [change[:2] for change in changes] == [("birth", before.memory.next_id)]
     assert set(before.clusters) < set(after.clusters)
-    assert "Named by a user" in PlainModel(after).labels.values()
+    assert "Named by a user" in local(after).labels.values()
 
 
 @pytest.mark.parametrize("name", ["model.json", "words.parquet", "components.parquet", "waiting.parquet"])
@@ -86,7 +86,7 @@ def test_the_checkpoint_is_resumed(tmp_path, method):
     checkpoints = Checkpoints(open_folder(str(folder), None), settings.flat(), 60)
     assert checkpoints.pinned_versions() == {"short": 7}
     rows = tokenise(LocalRows(input_table("short", corpus["texts"])), Tokeniser(settings.text))
-    trained = train(rows, [SourceKind("short", False)], settings, Means(Progress(), checkpoints=checkpoints))
+    trained = train(rows, [SourceKind("short", False)], settings, Runtime(checkpoints=checkpoints))
     assert checkpoints.resumed_at == len(trained.trace) - 3
-    clusters = [one.cluster for one in PlainModel(trained.model).assign(corpus["texts"])]
+    clusters = [one.cluster for one in local(trained.model).assign(corpus["texts"])]
     assert normalized_mutual_info_score(corpus["topics"], clusters) > 0.7
