@@ -138,7 +138,8 @@ def joined(model: TopicModel, into: np.ndarray) -> TopicModel:
         moved_from=np.where(moves & (topics.moved_from == NOT_MOVED), topics.cluster_ids, topics.moved_from),
     ).take(np.flatnonzero(paths[-1] == topics.finest))
     merged = model.with_topics(moved, positions(paths[-1], moved.finest)[model.fit.cluster_of])
-    return replace(merged, history=model.history.carried(topics.finest, paths[-1]))
+    heirs = topics.finest, paths[-1]
+    return replace(merged, history=model.history.carried(*heirs), wording=model.wording.carried(*heirs))
 
 
 def _names_of_hosts(model: TopicModel, into: np.ndarray) -> dict[int, str]:

@@ -65,6 +65,7 @@ def succeed(
         component_freshness=np.pad(earlier.freshness, (0, folded.kept[-1]))[folded.kept] + shares(folded.batch_sizes),
         updates=model.memory.updates + 1,
     )
+    fading = earlier.evidence.documents.sum() / model.fit.evidence.documents.sum()
     after = replace(
         model,
         vocabulary=grown.vocabulary,
@@ -73,6 +74,7 @@ def succeed(
         saved_tree=None,
         saved_memory=memory,
         history=model.history.carried(*branching.finest_heirs()),
+        wording=model.wording.carried(*branching.finest_heirs(), fading),
     )
     return after, branching.changes
 

@@ -9,7 +9,8 @@ import scipy.sparse as sp
 from ddmafs_spark.model.edits import Reference, topic_id
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.summary import layout
-from ddmafs_spark.summary.words import top_words, unique_labels, word_scores, written
+from ddmafs_spark.summary.naming import Namer
+from ddmafs_spark.summary.words import word_scores
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Marks:
 
 def marks_of(model: TopicModel) -> list[Marks]:
     """The marks of each level, from broad to fine. Labels are unique within a level, and among the clusters."""
-    levels = [_level(model, level) for level in range(1, len(model.topics.paths) + 1)]
+    namer = Namer(model)
+    levels = [_level(model, namer, level) for level in range(1, len(model.topics.paths) + 1)]
     unnamed, uses = {one.id for one in model.clusters if not one.name}, Counter(one.name for one in model.clusters)
     for marks in levels:
         for at, id_ in enumerate(marks.ids.tolist()):
@@ -51,9 +53,7 @@ def resolve(model: TopicModel, reference: Reference) -> int:
     return topic_id(model, reference, lambda: topic_labels(model))
 
 
-def _level(model: TopicModel, level: int) -> Marks:
+def _level(model: TopicModel, namer: Namer, level: int) -> Marks:
     ids, group_of = model.topics.groups(level)
     scores = word_scores(model.fit, group_of[model.fit.cluster_of], len(ids))
-    words = top_words(scores)
-    shown, names = written(words, model.vocabulary), [model.topics.by_id[id_].name for id_ in ids.tolist()]
-    return Marks(ids, group_of, unique_labels(shown, names, ids.tolist()), shown, words, layout.profiles(scores))
+    return Marks(ids, group_of, *namer.level(level, scores), layout.profiles(scores))

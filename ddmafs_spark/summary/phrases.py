@@ -1,16 +1,15 @@
 """Runs of two or three words that mark a cluster, as people wrote them."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
 
 from ddmafs_spark.model.topics import TopicModel
+from ddmafs_spark.summary.hidden import hidden_indices, without_hidden
 from ddmafs_spark.summary.sample import UNKNOWN, Sample
-from ddmafs_spark.text.tokeniser import SEPARATOR
+from ddmafs_spark.summary.witnesses import Witnesses
 
 TOP_PHRASES = 5
 # More candidates than phrases, as some overlap and some turn out to straddle two sentences.
@@ -19,8 +18,6 @@ _CANDIDATES = 10
 _WITNESSES = 3
 # A run of three wins over a pair inside it when it has 1 / this of the pair's texts.
 _LONGER_BONUS = 1.7
-# What may stand between two words of a phrase: a space or hyphen, perhaps with one or two short stop words.
-_JOINT = re.compile(r"(['’]s)?[ \-]?(\w{1,3} ){0,2}")
 
 
 @dataclass(frozen=True)
@@ -33,27 +30,32 @@ class _Candidate:
     places: list[int]
 
 
-def top_phrases(sample: Sample, model: TopicModel) -> list[list[str]]:
-    """Each cluster's phrases, best first. A phrase is in two or more distinct texts of the cluster."""
+def top_phrases(sample: Sample, model: TopicModel, n_groups: int) -> list[list[str]]:
+    """Each group's phrases in lower case, best first. A phrase is in two or more distinct texts of the group."""
     text_at = np.repeat(np.arange(len(sample.table)), np.diff(sample.starts))
-    candidates = sorted(
-        (one for length in (2, 3) for one in _candidates(sample, text_at, length)), key=lambda one: -one.merit
-    )
-    spelling = _Spelling(sample, model, text_at, [place for one in candidates for place in one.places])
-    phrases: list[list[str]] = [[] for _ in model.clusters]
+    words = np.where(np.isin(sample.words, hidden_indices(model)), UNKNOWN, sample.words)
+    candidates = [one for length in (2, 3) for one in _candidates(replace(sample, words=words), text_at, length)]
+    witnesses = Witnesses(sample, model, np.array([place for one in candidates for place in one.places], np.int64))
+    phrases: list[list[str]] = [[] for _ in range(n_groups)]
     used_pairs: set[tuple[int, frozenset[int]]] = set()
-    for one in candidates:
+    for one in sorted(candidates, key=lambda one: -one.merit):
         pairs = {(one.cluster, frozenset(pair)) for pair in zip(one.words, one.words[1:], strict=False)}
         is_wanted = len(phrases[one.cluster]) < TOP_PHRASES and not pairs & used_pairs
-        if is_wanted and (written := spelling.commonest(one)):
+        if is_wanted and (written := _commonest(one, witnesses)):
             phrases[one.cluster].append(written)
             used_pairs |= pairs
-    return phrases
+    return without_hidden(model, phrases)
+
+
+def _commonest(run: _Candidate, witnesses: Witnesses) -> str | None:
+    found = (witnesses.read(place, len(run.words)) for place in run.places)
+    spellings = Counter(one.text.lower() for one in found if one)
+    return spellings.most_common(1)[0][0] if spellings else None
 
 
 def _candidates(sample: Sample, text_at: np.ndarray, length: int) -> Iterator[_Candidate]:
     """Each cluster's best runs, by its texts that have the run times its share of all that do."""
-    places, runs = _runs(sample.words, text_at, length)
+    places, runs = runs_of(sample.words, text_at, length)
     n_runs, texts = runs.max(initial=0) + 1, text_at[places]
     cell = sample.cluster[texts].astype(np.int64) * n_runs + runs
     order = np.argsort(cell, kind="stable")
@@ -73,7 +75,7 @@ def _candidates(sample: Sample, text_at: np.ndarray, length: int) -> Iterator[_C
         yield _Candidate(int(cluster[best]), merit[best], tuple(sample.words[at[0] : at[0] + length].tolist()), at)
 
 
-def _runs(words: np.ndarray, text_at: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
+def runs_of(words: np.ndarray, text_at: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
     """Where each run of known words within one text starts, and a number that is the same for equal runs."""
     places = np.flatnonzero(words[: max(len(words) - length + 1, 0)] != UNKNOWN)
     runs = words[places]
@@ -83,43 +85,3 @@ def _runs(words: np.ndarray, text_at: np.ndarray, length: int) -> tuple[np.ndarr
         places = places[goes_on]
         runs = np.unique((runs[goes_on] << 32) + following[goes_on], return_inverse=True)[1]
     return places, runs
-
-
-class _Spelling:
-    """Finds runs of terms again in the texts that they came from, with their endings and stop words."""
-
-    def __init__(self, sample: Sample, model: TopicModel, text_at: np.ndarray, places: Sequence[int]) -> None:
-        rows = np.unique(text_at[np.array(places, np.int64)])
-        table = sample.table.take(rows)
-        self.text_at, self.starts, self.words = text_at, sample.starts, model.vocabulary.words
-        self.position = {row: position for position, row in enumerate(rows.tolist())}
-        self.texts, self.terms = table["text"].to_pylist(), table["terms"].to_pylist()
-        self.tokens = model.tokeniser.tokenise(pa.array(self.texts, pa.string()))
-
-    def commonest(self, run: _Candidate) -> str | None:
-        spellings = Counter(filter(None, (self._written(run.words, place) for place in run.places)))
-        return spellings.most_common(1)[0][0] if spellings else None
-
-    def _written(self, words: Sequence[int], place: int) -> str | None:
-        row = self.text_at[place]
-        index, span = self.position[row], slice(place - self.starts[row], place - self.starts[row] + len(words))
-        if self.tokens.terms[index].as_py()[span] == self.terms[index].split(SEPARATOR)[span]:
-            return _find(self.texts[index].lower(), self.tokens.forms[index].as_py()[span])
-        # The row had ready tokens or a language of its own, or the run lies beyond the excerpt.
-        return " ".join(self.words[word].as_py() for word in words)
-
-
-def _find(text: str, forms: Sequence[str]) -> str | None:
-    """The stretch of `text` that has these forms in a row. They may overlap, as pairs of Chinese characters do."""
-    start = text.find(forms[0])
-    while start >= 0:
-        at, end = start, start + len(forms[0])
-        for form in forms[1:]:
-            at = text.find(form, at + 1)
-            if at < 0 or not _JOINT.fullmatch(text[end:at]):
-                break
-            end = at + len(form)
-        else:
-            return text[start - text.endswith("#", 0, start) : end]
-        start = text.find(forms[0], start + 1)
-    return None

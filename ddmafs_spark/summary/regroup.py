@@ -14,6 +14,7 @@ from ddmafs_spark.model.hierarchy import positions
 from ddmafs_spark.model.history import VOLUME
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.summary.breakdown import breakdown_tables
+from ddmafs_spark.summary.hidden import without_hidden
 from ddmafs_spark.summary.marks import marks_of
 from ddmafs_spark.summary.periods import UNITS
 from ddmafs_spark.summary.scan import Scan, with_columns
@@ -38,7 +39,10 @@ def regroup(
     after = replace(after, history=replace(after.history, volume=_volume(tables, before, after)), saved_tree=after.tree)
     levels, parts = marks_of(after), _parts(before, after, old)
     blank = topics_table(after, levels, Texts.of(Scan.empty(), after))
-    topics = pa.Table.from_pylist([_filled(row, parts[row["topic"]]) for row in blank.to_pylist()], blank.schema)
+    rows = [_filled(row, parts[row["topic"]]) for row in blank.to_pylist()]
+    for row, phrases in zip(rows, without_hidden(after, [row["top_phrases"] for row in rows]), strict=True):
+        row["top_phrases"] = phrases
+    topics = pa.Table.from_pylist(rows, blank.schema)
     muted = [old[id_] for id_ in before.topics.finest[after.topics.is_muted[heirs]].tolist()]
     result = {
         **{name: table for name, table in tables.items() if name != "volume"},

@@ -9,6 +9,7 @@ from ddmafs_spark.core.update.evidence import selection
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.hierarchy import positions
 from ddmafs_spark.model.topics import TopicModel
+from ddmafs_spark.summary.hidden import hidden_indices
 from ddmafs_spark.summary.marks import marks_of
 
 # A topic has a word if chance would give it so many of the word's documents less often than this.
@@ -49,8 +50,7 @@ def word_index(model: TopicModel, top: int = 5) -> pa.Table:
     cells = (_counts(model) @ selection(model.fit.cluster_of, len(model.topics.finest))).tocoo()
     order = np.lexsort((cells.col, -cells.data, cells.row))
     order = order[np.arange(len(order)) - np.searchsorted(cells.row[order], cells.row[order]) < top]
-    hidden = model.vocabulary.find(_terms(model, " ".join(model.wording.hidden)))
-    order = order[~np.isin(cells.row[order], hidden)]
+    order = order[~np.isin(cells.row[order], hidden_indices(model))]
     return pa.table(
         {
             "word": model.vocabulary.words.take(cells.row[order]),

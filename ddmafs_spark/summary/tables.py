@@ -12,6 +12,7 @@ from ddmafs_spark.summary.history import recorded, trends_table
 from ddmafs_spark.summary.marks import marks_of, resolve, topic_labels
 from ddmafs_spark.summary.scan import Scan, scan, summed
 from ddmafs_spark.summary.topics import Texts, cluster_tables, topics_table
+from ddmafs_spark.summary.usage import learn_wording
 from ddmafs_spark.summary.volume import volume_tables
 
 __all__ = ["cluster_labels", "describe", "resolve", "summarise", "topic_labels"]
@@ -36,6 +37,7 @@ def describe(labelled: Rows, model: TopicModel, counted: Collection[str]) -> tup
     found = _scan(labelled, model)
     texts = Texts.of(found, model)
     after = replace(model, history=recorded(model, found, counted), saved_tree=model.tree)
+    after = learn_wording(after, (texts.short, texts.long), counted)
     tables = _tables(found, texts, after, "by" in labelled.columns) | volume_tables(after.history.volume, after.topics)
     if len(model.history.tallies):
         labels = dict(zip(*(tables["topics"][name].to_pylist() for name in ("topic", "label")), strict=True))

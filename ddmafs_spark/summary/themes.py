@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ddmafs_spark.core.tree import cut
 from ddmafs_spark.model.topics import TopicModel
-from ddmafs_spark.summary.words import top_words, unique_labels, word_scores, written
+from ddmafs_spark.summary.naming import Namer, unique_labels
 
 # As many broad themes as a reader can tell apart by colour.
 MOST_BROAD = 12
@@ -20,6 +20,7 @@ _NARROW_FROM = 100
 class _Theme:
     members: np.ndarray
     parent: int | None
+    label: str
     words: list[str]
 
 
@@ -27,18 +28,18 @@ def theme_table(model: TopicModel, n_short: np.ndarray, n_long: np.ndarray) -> t
     """The themes, and each cluster's narrowest one. They depend on the model alone; only their sizes do not."""
     n_clusters = len(model.clusters)
     n_broad = min(round(math.sqrt(n_clusters)), MOST_BROAD)
-    tree = model.tree
-    themes = _level(model, cut(tree, n_broad), None)
+    tree, namer = model.tree, Namer(model)
+    themes = _level(model, namer, cut(tree, n_broad), None)
     theme_of = _narrowest(themes, n_clusters)
     if n_clusters > _NARROW_FROM:
-        narrow = _level(model, cut(tree, round(math.sqrt(n_broad * n_clusters))), theme_of)
+        narrow = _level(model, namer, cut(tree, round(math.sqrt(n_broad * n_clusters))), theme_of)
         themes += [one for one in narrow if 1 < len(one.members) < np.sum(theme_of == one.parent)]
     numbers = range(len(themes))
     table = pa.table(
         {
             "theme": pa.array(numbers, pa.int32()),
             "parent": pa.array([one.parent for one in themes], pa.int32()),
-            "label": unique_labels([one.words for one in themes], [None] * len(themes), numbers),
+            "label": unique_labels([[one.label] for one in themes], [None] * len(themes), numbers),
             "top_words": pa.array([one.words for one in themes], pa.list_(pa.string())),
             "n_clusters": [len(one.members) for one in themes],
             "n_short": [n_short[one.members].sum() for one in themes],
@@ -48,14 +49,16 @@ def theme_table(model: TopicModel, n_short: np.ndarray, n_long: np.ndarray) -> t
     return table, _narrowest(themes, n_clusters)
 
 
-def _level(model: TopicModel, group_of: np.ndarray, parent_of: np.ndarray | None) -> list[_Theme]:
+def _level(model: TopicModel, namer: Namer, group_of: np.ndarray, parent_of: np.ndarray | None) -> list[_Theme]:
     """One cut of the tree, with the theme that the model saw most documents of first."""
     of_component = group_of[model.cluster_of]
-    scores = word_scores(model.fit, of_component, group_of.max() + 1)
-    words = written(top_words(scores), model.vocabulary)
+    labels, words, _ = namer.groups(of_component, model.cluster_of)
     documents = np.bincount(of_component, model.fit.evidence.documents.sum(axis=0), len(words))
-    groups = [(np.flatnonzero(group_of == group), words[group]) for group in np.argsort(-documents, kind="stable")]
-    return [_Theme(members, None if parent_of is None else int(parent_of[members[0]]), top) for members, top in groups]
+    groups = [(at, np.flatnonzero(group_of == at)) for at in np.argsort(-documents, kind="stable")]
+    return [
+        _Theme(members, None if parent_of is None else int(parent_of[members[0]]), labels[at], words[at])
+        for at, members in groups
+    ]
 
 
 def _narrowest(themes: list[_Theme], n_clusters: int) -> np.ndarray:

@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from ddmafs_spark.model import edits
 from ddmafs_spark.model.hierarchy import positions
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.summary import layout
@@ -108,10 +107,10 @@ def _descriptions(model: TopicModel, marks: Marks, texts: Texts, by_long: np.nda
     short, weak, long = (
         replace(one, cluster=marks.group_of[one.cluster]) for one in (texts.short, texts.weak, texts.long)
     )
-    size, model = len(marks.ids), edits.level(model, model.topics.by_id[marks.ids[0]].level)
-    phrases, coherences = top_phrases(short, model), coherence(short.has_word, short.weight, marks.words)
+    size = len(marks.ids)
+    phrases, coherences = top_phrases(short, model, size), coherence(short.has_word, short.weight, marks.words)
     if by_long.any():
-        of_long = top_phrases(long, model)
+        of_long = top_phrases(long, model, size)
         phrases = [of_long[index] if by_long[index] else some for index, some in enumerate(phrases)]
         coherences = np.where(by_long, coherence(long.has_word, long.weight, marks.words), coherences)
     return {

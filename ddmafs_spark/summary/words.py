@@ -1,17 +1,12 @@
-"""The words that mark a cluster, or any group of the model's components, and the labels made of them."""
-
-from collections import Counter
-from collections.abc import Sequence
+"""The words that mark a cluster, or any group of the model's components."""
 
 import numpy as np
 import scipy.sparse as sp
 
 from ddmafs_spark.core.results import Fit
 from ddmafs_spark.core.update.evidence import selection
-from ddmafs_spark.corpus.vocabulary import Vocabulary
 
 TOP_WORDS = 10
-LABEL_WORDS = 3
 # Words that describe a group when it is compared with others. More sees fainter likeness, and takes longer.
 _PROFILE_WORDS = 200
 # Taken from each count, and documents added to each group, so that the rare words of one stray document do not
@@ -19,22 +14,20 @@ _PROFILE_WORDS = 200
 _DISCOUNT, _PRIOR_DOCUMENTS = 0.9, 10
 # Keeps frequency as the order where no word stands out, as with a single cluster.
 _LEAST_LOG_LIFT = 0.01
-# Words that share a beginning this long, which is the whole of one of them, say the same thing in a label.
-_SAME_ROOT = 4
 
 
-def word_scores(fit: Fit, group_of: np.ndarray, n_groups: int) -> sp.csr_matrix:
+def word_scores(fit: Fit, group_of: np.ndarray, n_groups: int, child_of: np.ndarray | None = None) -> sp.csr_matrix:
     """(groups, V): what each word adds to a group's divergence from the corpus, p log(p / q), short plus long.
 
-    `group_of` is each component's group. Only each group's best words are kept, and a row's entries stand best first.
+    `group_of` is each component's group. With `child_of`, each component's part of its group, a word scores by how
+    evenly the parts share it. Only each group's best words are kept, and a row's entries stand best first.
     """
     members = selection(group_of, n_groups).T.tocsr()
-    lengths = ~fit.parameters.is_long, fit.parameters.is_long
-    short, long = (
-        _divergence(members @ fit.evidence.pooled(sources).T, fit.evidence.documents[sources].sum())
-        for sources in lengths
-    )
-    scores = short + long
+    scores = sp.csr_matrix((n_groups, fit.evidence.words[0].shape[0]))
+    for sources in ~fit.parameters.is_long, fit.parameters.is_long:
+        counts = fit.evidence.pooled(sources).T
+        part = _divergence(members @ counts, fit.evidence.documents[sources].sum())
+        scores += part if child_of is None else part.multiply(_sharing(counts, group_of, n_groups, child_of))
     scores.sort_indices()
     best = [
         start + np.argsort(-scores.data[start:stop], kind="stable")[:_PROFILE_WORDS]
@@ -44,32 +37,14 @@ def word_scores(fit: Fit, group_of: np.ndarray, n_groups: int) -> sp.csr_matrix:
     return sp.csr_matrix((scores.data[cells], scores.indices[cells], starts), scores.shape)
 
 
-def top_words(scores: sp.csr_matrix) -> list[np.ndarray]:
-    """The indices of each group's best words, best first."""
-    return [row[:TOP_WORDS] for row in np.split(scores.indices, scores.indptr[1:-1])]
-
-
-def written(lists: Sequence[np.ndarray], vocabulary: Vocabulary) -> list[list[str]]:
-    """Lists of word indices as people write the words."""
-    words = iter(vocabulary.words.take(np.concatenate(lists)).to_pylist())
-    return [[next(words) for _ in some] for some in lists]
-
-
-def unique_labels(words: Sequence[Sequence[str]], names: Sequence[str | None], ids: Sequence[int]) -> list[str]:
-    """Label each group with its name, or else its best words. Labels that would be equal are lengthened."""
-    varied = [_varied(some) for some in words]
-    labels = [name or ", ".join(some[:LABEL_WORDS]) or "no words" for name, some in zip(names, varied, strict=True)]
-    uses = Counter(labels)
-    labels = [
-        ", ".join(some[: LABEL_WORDS + 1]) if uses[label] > 1 and some and not name else label
-        for label, some, name in zip(labels, varied, names, strict=True)
-    ]
-    taken: set[str] = set()
-    for index in sorted(range(len(labels)), key=lambda index: not names[index]):
-        while labels[index] in taken:
-            labels[index] += f" ({ids[index]})"
-        taken.add(labels[index])
-    return labels
+def top_words(scores: sp.csr_matrix, hidden: np.ndarray | None = None) -> list[np.ndarray]:
+    """The indices of each group's best words, best first, but for the `hidden` ones."""
+    rows = np.split(scores.indices, scores.indptr[1:-1])
+    if hidden is None or not len(hidden):
+        return [row[:TOP_WORDS] for row in rows]
+    is_shown = np.ones(scores.shape[1], bool)
+    is_shown[hidden] = False
+    return [row[is_shown[row]][:TOP_WORDS] for row in rows]
 
 
 def _divergence(counts: sp.spmatrix, n_documents: int) -> sp.csr_matrix:
@@ -88,12 +63,27 @@ def _divergence(counts: sp.spmatrix, n_documents: int) -> sp.csr_matrix:
     return cells
 
 
-def _varied(words: Sequence[str]) -> list[str]:
-    kept: list[str] = []
-    for word in words:
-        pairs = (sorted((word.lstrip("#"), other.lstrip("#")), key=len) for other in kept)
-        if not any(len(shorter) >= _SAME_ROOT and longer.startswith(shorter) for shorter, longer in pairs):
-            kept.append(word)
-        if len(kept) > LABEL_WORDS:
-            break
-    return kept
+def _sharing(counts: sp.spmatrix, group_of: np.ndarray, n_groups: int, child_of: np.ndarray) -> sp.csr_matrix:
+    """(groups, V) a factor that is 1 for a word that all of a group's children use alike, and small for one child's.
+
+    With a child's weight a and the word's share p of it, the breadth (Σ a √p)² / Σ a p is the weight of the children
+    that use the word. The factor is its square, times what weighing children by a and not by size does to the share.
+    """
+    cells = sp.csr_matrix(selection(child_of, child_of.max() + 1).T @ counts, dtype=np.float64)
+    cells.eliminate_zeros()
+    sizes, parent_of = np.asarray(cells.sum(axis=1)).ravel(), np.zeros(cells.shape[0], np.intp)
+    parent_of[child_of] = group_of
+    shares = sp.diags(1 / np.where(sizes > 0, sizes, 1)) @ cells
+
+    def means(weights: np.ndarray, values: sp.csr_matrix) -> sp.csr_matrix:
+        totals = np.bincount(parent_of, weights, n_groups)[parent_of]
+        places = parent_of, np.arange(len(sizes))
+        return sp.csr_matrix((weights / np.where(totals > 0, totals, 1), places), (n_groups, len(sizes))) @ values
+
+    # By the root of its size, a large child counts for more than a small one, but cannot outvote the rest.
+    roots, evenly, by_size = means(np.sqrt(sizes), shares.sqrt()), means(np.sqrt(sizes), shares), means(sizes, shares)
+    return roots.power(4).multiply(_inverse(evenly.multiply(by_size)))
+
+
+def _inverse(cells: sp.csr_matrix) -> sp.csr_matrix:
+    return sp.csr_matrix((1 / cells.data, cells.indices, cells.indptr), cells.shape)

@@ -1,0 +1,165 @@
+"""Learning from a batch's texts how each topic's best words are written, and which of them form phrases."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from ddmafs_spark.model.topics import TopicModel
+from ddmafs_spark.model.wording import USAGE
+from ddmafs_spark.summary.naming import level_scores
+from ddmafs_spark.summary.phrases import runs_of
+from ddmafs_spark.summary.sample import UNKNOWN, Sample
+from ddmafs_spark.summary.witnesses import Spelling, Witnesses
+from ddmafs_spark.summary.words import top_words
+from ddmafs_spark.text.tokeniser import SEPARATOR
+
+_LONGEST_PHRASE = 5
+# A phrase is kept if it holds this share of a top word's uses. A label asks for more, which updates may yet bring.
+_LEAST_SHARE = 0.3
+# Uses that are read of a level's words in all, and of each word at least and at most. More takes longer.
+_WITNESSES, _LEAST_WITNESSES, _MOST_WITNESSES = 12_000, 3, 12
+# In a level of over `_MANY_TOPICS`, only this many words of each are read. Few labels reach further.
+_MANY_TOPICS, _FIRST_WORDS = 500, 6
+# Words of a long document that its excerpt is likely to hold.
+_EARLY = 25
+# The vote on its case of a word that had to have a capital, and that of all other topics together. Any other is 1.
+_FORCED_VOTE, _OTHERS_VOTE = 0.15, 1.5
+# Spellings kept of a word in one topic.
+_SPELLINGS = 3
+
+
+@dataclass(frozen=True)
+class _Run:
+    """A word or phrase of one topic. `places` are where a few of its uses start in the sample's words."""
+
+    topic: int
+    words: list[int]
+    uses: float
+    places: list[int]
+
+
+def learn_wording(model: TopicModel, samples: Sequence[Sample], counted: Collection[str]) -> TopicModel:
+    """Add the texts of the `counted` sources to the wording. A sample's `cluster` is a position among the finest."""
+    sample, runs, wanted = _joined(samples, counted), list[_Run](), set[tuple[int, int]]()
+    for level in range(1, len(model.topics.paths) + 1):
+        ids, group_of = model.topics.groups(level)
+        most = _FIRST_WORDS if len(ids) > _MANY_TOPICS else None
+        best = [words[:most] for words in top_words(level_scores(model, level))]
+        runs += _runs(replace(sample, cluster=group_of[sample.cluster]), ids, best, len(model.vocabulary))
+        wanted |= {(id_, word) for id_, words in zip(ids.tolist(), best, strict=True) for word in words.tolist()}
+    witnesses = Witnesses(sample, model, np.array([place for run in runs for place in run.places], np.int64))
+    found = [[witnesses.read(place, len(run.words)) for place in run.places] for run in runs]
+    terms = model.vocabulary.terms.to_numpy(zero_copy_only=False)
+    uses = _earlier(model, {(topic, terms[word]) for topic, word in wanted})
+    for run, spellings in zip(runs, _cased(runs, found), strict=True):
+        uses[run.topic, SEPARATOR.join(terms[run.words])].update(spellings)
+    rows = [(*key, *one) for key, some in sorted(uses.items()) for one in some.most_common(_SPELLINGS)]
+    usage = pa.table(list(zip(*rows, strict=True)), schema=USAGE) if rows else USAGE.empty_table()
+    return _with_usual_forms(replace(model, wording=replace(model.wording, usage=usage)))
+
+
+def _joined(samples: Sequence[Sample], counted: Collection[str]) -> Sample:
+    table = pa.concat_tables(one.table.select(["source", "text", "terms"]) for one in samples)
+    is_counted = pc.is_in(table["source"], pa.array(list(counted), pa.string())).to_numpy()
+    lengths = np.concatenate([np.diff(one.starts) for one in samples])
+    return Sample(
+        table,
+        np.concatenate([one.cluster for one in samples]),
+        np.concatenate([one.weight for one in samples]) * is_counted,
+        np.concatenate([one.words for one in samples]),
+        np.r_[0, np.cumsum(lengths)],
+        sp.vstack([one.has_word for one in samples], "csr"),
+    )
+
+
+def _runs(sample: Sample, ids: np.ndarray, best: list[np.ndarray], n_words: int) -> Iterator[_Run]:
+    """Each group's best words, and the runs of words that hold a good share of the uses of one of them."""
+    text_at = np.repeat(np.arange(len(sample.cluster)), np.diff(sample.starts))
+    group, weight = sample.cluster[text_at].astype(np.int64), sample.weight[text_at]
+    wanted = np.concatenate([at * n_words + words.astype(np.int64) for at, words in enumerate(best)])
+    cell = np.where((sample.words == UNKNOWN) | (weight == 0), -1, group * n_words + sample.words)
+    which = pc.index_in(pa.array(cell), pa.array(wanted)).fill_null(len(wanted)).to_numpy()
+    # The uses that a run needs for the sake of the word at each place.
+    needed = np.r_[_LEAST_SHARE * np.bincount(which, weight, len(wanted) + 1)[:-1], np.inf][which]
+    n_witnesses = int(np.clip(_WITNESSES // max(len(wanted), 1), _LEAST_WITNESSES, _MOST_WITNESSES))
+    words = sample.words
+    for length in range(1, _LONGEST_PHRASE + 1):
+        places, runs = runs_of(words, text_at, length)
+        least = np.min([needed[places + step] for step in range(length)], axis=0)
+        places, runs, least = (one[least < np.inf] for one in (places, runs, least))
+        keys = group[places] * (runs.max(initial=0) + 1) + runs
+        order = np.lexsort((places - sample.starts[text_at[places]] > _EARLY, keys))
+        places, firsts = places[order], np.flatnonzero(np.diff(keys[order], prepend=-1))
+        if not len(places):
+            return
+        stops, uses = np.r_[firsts[1:], len(places)], np.add.reduceat(weight[places], firsts)
+        texts = text_at[places]
+        in_several = np.maximum.reduceat(texts, firsts) > np.minimum.reduceat(texts, firsts)
+        for at in np.flatnonzero((uses >= least[order][firsts]) & (in_several | (length == 1))).tolist():
+            some = places[firsts[at] : min(stops[at], firsts[at] + n_witnesses)].tolist()
+            yield _Run(int(ids[group[some[0]]]), words[some[0] : some[0] + length].tolist(), float(uses[at]), some)
+
+
+def _cased(runs: list[_Run], found: list[list[Spelling | None]]) -> Iterator[dict[str, float]]:
+    """The uses of each run by spelling. Spellings that differ only in case are given the case that is meant."""
+    everywhere: dict[str, Counter[str]] = defaultdict(Counter)
+    tallies = [Counter(some) for some in found]
+    for tally in tallies:
+        for one, n in tally.items():
+            if one and one.is_seen:
+                everywhere[one.text.lower()][one.text] += n * _vote(one)  # type: ignore[assignment]
+    for run, tally in zip(runs, tallies, strict=True):
+        is_phrase = len(run.words) > 1
+        # A phrase must have been seen, since the terms alone do not tell of a full stop in it.
+        told = {one: n for one, n in tally.items() if one is None or one.is_seen or not is_phrase}
+        total, by_form = sum(told.values()), defaultdict(list)
+        for one, n in told.items():
+            if one:
+                by_form[one.text.lower()].append((one, n))
+        yield {_case(own, everywhere[form]): run.uses * sum(n for _, n in own) / total for form, own in by_form.items()}
+
+
+def _case(own: list[tuple[Spelling, int]], everywhere: Counter[str]) -> str:
+    if len(everywhere) < 2:
+        return next(iter(everywhere), own[0][0].text)
+    share = _OTHERS_VOTE / sum(everywhere.values())
+    votes = {text: share * vote for text, vote in everywhere.items()}
+    for one, n in own:
+        if one.is_seen:
+            votes[one.text] += n * _vote(one)
+    return max(votes, key=lambda text: (votes[text], text))
+
+
+def _vote(spelling: Spelling) -> float:
+    return 1.0 if spelling.shows_case else _FORCED_VOTE
+
+
+def _earlier(model: TopicModel, wanted: set[tuple[int, str]]) -> dict[tuple[int, str], Counter[str]]:
+    """What the model has learned before, of the words that are still among their topic's best."""
+    uses: dict[tuple[int, str], Counter[str]] = defaultdict(Counter)
+    for topic, terms, written, count in model.wording.rows():
+        if any((topic, term) in wanted for term in terms.split(SEPARATOR)):
+            uses[topic, terms][written] += count
+    return uses
+
+
+def _with_usual_forms(model: TopicModel) -> TopicModel:
+    """After an update, give the vocabulary each form that has overtaken the one it had."""
+    if not model.memory.updates:
+        return model
+    finest, vocabulary = set(model.topics.finest.tolist()), model.vocabulary
+    forms: dict[str, Counter[str]] = defaultdict(Counter)
+    for topic, terms, written, count in model.wording.rows():
+        if topic in finest and SEPARATOR not in terms:
+            forms[terms][written.lower()] += count
+    words = vocabulary.words.to_numpy(zero_copy_only=False).copy()
+    for at, uses in zip(vocabulary.find(pa.array(list(forms), pa.string())), forms.values(), strict=True):
+        (best, count), untracked = uses.most_common(1)[0], max(vocabulary.documents[at] - uses.total(), 0)
+        if count > uses[words[at].lower()] + untracked:
+            words[at] = best
+    return replace(model, vocabulary=replace(vocabulary, words=pa.array(words, pa.string())))

@@ -1,0 +1,131 @@
+"""Labels, from model-written texts whose topics are given."""
+
+import numpy as np
+import pytest
+
+from ddmafs_spark.corpus.rows import LocalRows
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.model import edits
+from ddmafs_spark.model.hierarchy import TopicTree
+from ddmafs_spark.model.store import from_files, to_files
+from ddmafs_spark.summary.custom_names import name_with
+from ddmafs_spark.summary.hidden import hide_words
+from ddmafs_spark.summary.regroup import regroup
+from ddmafs_spark.summary.tables import describe, summarise, topic_labels
+from ddmafs_spark.workflows.in_process import fit_texts, update_texts
+from tests.model import themes
+from tests.summary.planted import cluster_id, plant
+
+CITY = ["the subway in New York", "a New York mayor", "we left New York by subway", "New York pizza", "new subway"]
+MUSIC = ["Hip-hop remix", "a hip-hop album", "my hip-hop remix of a song", "Best Hip-Hop Remix Tracks"]
+SPACE = ["Rockets from NASA", "the NASA rockets and an iPhone", "NASA SENDS ROCKETS UP", "my iPhone saw rockets"]
+
+
+def described(*topics, tree=None, **settings):
+    rows = [{"text": text, "cluster": index} for index, texts in enumerate(topics) for text in texts]
+    labelled, model = plant(rows, **settings)
+    model = model.with_topics(TopicTree.of(tree, 1)) if tree else model
+    return *describe(LocalRows(labelled), model, ["short"]), LocalRows(labelled)
+
+
+def labels(*topics, **settings):
+    return described(*topics, **settings)[0]["clusters"]["label"].to_pylist()
+
+
+def test_phrases_stay_whole_and_words_keep_the_case_that_people_mean():
+    city, music, space = labels(CITY, MUSIC, SPACE)
+    assert city.startswith("New York, subway")
+    assert music.startswith("hip-hop remix")
+    assert sorted(space.split(", ")) == ["NASA", "iPhone", "rockets"]
+
+
+def test_words_that_a_comma_parts_are_no_phrase():
+    (label,) = labels([f"tea, milk, {word}" for word in ("cup", "pot", "jug")])
+    assert set(label.split(", ")[:2]) == {"tea", "milk"}
+
+
+@pytest.mark.parametrize("pair", ["russia. russian", "earthquake. quake", "economy. economic", "地震. 大地震"])
+def test_a_label_does_not_repeat_itself(pair):
+    (label,) = labels([f"{pair}. {word}" for word in ("tea", "milk", "jam")])
+    assert len(set(label.split(", ")) & set(pair.split(". "))) == 1
+
+
+def test_each_topic_shows_its_own_form_of_a_term():
+    farm, clinic = labels(
+        ["fertilizer, crops", "fertilizer, soil"], ["fertility, clinic", "fertility, age", "fertility"]
+    )
+    assert ("fertilizer" in farm, "fertility" in clinic) == (True, True)
+
+
+def test_a_broad_topic_is_named_by_what_its_children_share():
+    def texts(own, n):
+        return [f"{own}, {'match, ' * (at % 2)}{themes.word(n, at)}" for at in range(n)]
+
+    children = texts("arsenal, chelsea, spurs", 60), texts("federer, nadal", 14), texts("lakers, celtics", 12)
+    tree = [[1, 1, 1, 2], cluster_id(np.arange(4))]
+    found = topic_labels(described(*children, ["bank, rates"] * 60, tree=tree)[1])
+    assert found[1].startswith("match")
+    assert "match" not in found[cluster_id(0)]
+    assert found[2] == found[cluster_id(3)]
+
+
+def test_labels_are_the_same_with_no_texts_and_whole_after_a_merge():
+    tables, model, labelled = described(CITY, MUSIC, SPACE)
+    assert summarise(LocalRows(labelled.collect()[:0]), model)["topics"]["label"] == tables["topics"]["label"]
+    merged, _ = regroup(tables, model, edits.merge(model, [cluster_id(1), cluster_id(0)]))
+    assert "New York" in merged["clusters"]["label"][0].as_py()
+
+
+def test_a_hidden_word_leaves_every_description_until_it_is_shown_again():
+    tables, model, labelled = described(CITY, MUSIC, SPACE)
+    hidden = hide_words(model, "YORK, rocket")
+    for after in regroup(tables, model, hidden)[0], summarise(labelled, hidden):
+        columns = [
+            table[name]
+            for table in after.values()
+            for name in ("label", "top_words", "top_phrases", "theme_label")
+            if name in table.column_names
+        ]
+        shown = str([column.to_pylist() for column in columns]).lower()
+        assert "subway" in shown
+        assert "york" not in shown
+        assert "rocket" not in shown
+    assert topic_labels(hide_words(hidden, show=["york", "Rockets"])) == topic_labels(model)
+    with pytest.raises(UserError, match="'tea' is not hidden.*YORK, rocket"):
+        hide_words(hidden, show="tea")
+
+
+def test_the_shown_form_follows_an_update_and_is_saved():
+    def batch(word, n, seed):
+        return [f"{text}, {word}" for text in themes.texts([1], n, seed)] + themes.texts([2], 40, seed)
+
+    trained, labelled = fit_texts({"short": batch("fertility", 40, 0)})
+    _, model = describe(LocalRows(labelled), trained.model, ["short"])
+    assert "fertility" in str(topic_labels(model))
+    shown = []
+    for seed in 1, 2:
+        updated, labelled = update_texts(model, {"short": batch("Fertilizer", 30, seed)})
+        tables, model = describe(LocalRows(labelled), updated.model, ["short"])
+        model = from_files(to_files(model).__getitem__)
+        assert sorted(topic_labels(model).values()) == sorted(tables["topics"]["label"].to_pylist())
+        shown.append("Fertilizer" in str(topic_labels(model)))
+    assert shown == [False, True]
+    assert "fertilizer" in model.vocabulary.words.to_pylist()
+
+
+def test_a_function_names_the_clusters_that_have_no_name():
+    tables, model, _ = described(CITY, MUSIC, SPACE, ["tea", "tea, milk"])
+    calls = []
+
+    def function(words, examples):
+        calls.append((words, examples))
+        return None if "tea" in words else " Culture\n"
+
+    named = name_with(edits.rename(model, cluster_id(2), "Space"), tables["topics"], function)
+    assert list(topic_labels(named).values()) == ["Culture", "Culture (12)", "Space", topic_labels(model)[16]]
+    assert len(calls) == 3
+    assert {"subway", "new york"} <= set(calls[0][0])
+    assert calls[0][1]
+    assert set(calls[0][1]) <= set(CITY)
+    with pytest.raises(UserError, match="must return text or None, but for topic 10"):
+        name_with(model, tables["topics"], lambda words, examples: words)
