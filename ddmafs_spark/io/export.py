@@ -1,7 +1,9 @@
 """A run's topics, or its labelled rows, as one flat sheet."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -31,23 +33,21 @@ _TOPICS = pa.schema(
         **{f"example_{number + 1}": pa.string() for number in range(_N_EXAMPLES)},
     }
 )
-# The first is the column's name if the user has kept a column called topic_path.
-_PATH_COLUMNS = "ddmafs_topic_path", "topic_path"
 
 
 def export_run(run: Run, path: File, rows: bool = False) -> int:
     """Write a published run's topics, or its labelled rows, and return how many there are."""
-    n_rows = sum(sum(counts.values()) for counts in run.record.get("rows", {}).values())
-    check_target(path, n_rows if rows else 0)
+    check_target(path, _n_rows(run.record) if rows else 0)
     if missing := {"clusters", "assignments" if rows else "clusters"} - set(run.layout.tables):
         raise UserError(f"The run in {run.folder.uri} has no table {min(missing)}, so there is nothing to export.")
     tables: dict[str, pa.Table] = {
         name: run.table(name) for name in ("clusters", "topics") if name in run.layout.tables
     }
-    if not rows:
-        return export_topics(tables, path)
-    export_rows(run.parts("assignments"), n_rows, tables, path)
-    return n_rows
+    return (
+        export_rows(partial(run.parts, "assignments"), run.record, tables, path)
+        if rows
+        else export_topics(tables, path)
+    )
 
 
 def export_topics(tables: Mapping[str, pa.Table], path: File) -> int:
@@ -62,16 +62,27 @@ def export_topics(tables: Mapping[str, pa.Table], path: File) -> int:
             yield _flat_topic(row, parent)
             yield from below(row)
 
-    write_sheet([pa.Table.from_pylist(list(below({})), _TOPICS)], len(topics), path, "topics")
+    write_sheet([pa.Table.from_pylist(list(below({})), _TOPICS)], path, "topics")
     return len(topics)
 
 
-def export_rows(parts: Iterable[pa.Table], n_rows: int, tables: Mapping[str, pa.Table], path: File) -> None:
-    """Write the table "assignments", which comes in parts, with the label beside each topic's id."""
+def export_rows(
+    parts: Callable[[], Iterable[pa.Table]], record: Mapping[str, Any], tables: Mapping[str, pa.Table], path: File
+) -> int:
+    """Write the table "assignments" with the label beside each topic's id, and return how many rows it has.
+
+    `parts` fetches the table, and is not called if the file cannot hold it.
+    """
+    check_target(path, _n_rows(record))
     topics = topic_rows(tables).values()
     labels = pa.table({"topic": [row["topic"] for row in topics], "label": [row["label"] for row in topics]})
-    n_levels = max(row["level"] for row in topics) if "topics" in tables else 0
-    write_sheet((_flat_rows(part, labels, n_levels) for part in parts), n_rows, path, "rows")
+    path_column, n_levels = record.get("columns", {}).get("topic_path"), max(row["level"] for row in topics)
+    write_sheet((_flat_rows(part, labels, path_column, n_levels) for part in parts()), path, "rows")
+    return _n_rows(record)
+
+
+def _n_rows(record: Mapping[str, Any]) -> int:
+    return sum(sum(counts.values()) for counts in record.get("rows", {}).values())
 
 
 def _flat_topic(row: Row, parent: Row) -> Row:
@@ -85,9 +96,8 @@ def _flat_topic(row: Row, parent: Row) -> Row:
     }
 
 
-def _flat_rows(part: pa.Table, labels: pa.Table, n_levels: int) -> pa.Table:
+def _flat_rows(part: pa.Table, labels: pa.Table, path_column: str | None, n_levels: int) -> pa.Table:
     """A column that is added here gives way to a kept one of the same name."""
-    path = next((name for name in _PATH_COLUMNS if name in part.column_names), None) if n_levels else None
     columns = {}
 
     def add(name: str, values: pa.ChunkedArray) -> None:
@@ -99,7 +109,7 @@ def _flat_rows(part: pa.Table, labels: pa.Table, n_levels: int) -> pa.Table:
         return labels["label"].take(pc.index_in(ids.cast(pa.int64()), labels["topic"]))
 
     for name, column in zip(part.column_names, part.columns, strict=True):
-        if name == path:
+        if name == path_column:
             for level in range(n_levels if n_levels > 1 else 0):
                 add(f"level_{level + 1}", ids := _at_level(column, level))
                 add(f"level_{level + 1}_label", labelled(ids))

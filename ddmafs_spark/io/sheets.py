@@ -31,13 +31,10 @@ _FIRST_YEAR = 1900
 _WIDTHS, _MEASURED_ROWS = (9, 60), 200
 
 
-def write_sheet(parts: Iterable[pa.Table], n_rows: int, path: str | os.PathLike[str], title: str) -> None:
-    """Write one or more tables with the same columns as one file, whole or not at all.
-
-    `n_rows` is their total, so that a sheet that cannot hold them is refused before any is read.
-    """
+def write_sheet(parts: Iterable[pa.Table], path: str | os.PathLike[str], title: str) -> None:
+    """Write one or more tables with the same columns as one file, whole or not at all."""
     target = Path(path).expanduser()
-    is_excel = check_target(target, n_rows)
+    is_excel = check_target(path)
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")
     flat = (pa.table([_flat(column) for column in part.columns], part.column_names) for part in parts)
     try:

@@ -31,7 +31,7 @@ def cells(file):
 
 
 def written(file, **columns):
-    write_sheet([pa.table(columns)], 0, file, "rows")
+    write_sheet([pa.table(columns)], file, "rows")
     return {name: [row[name] for row in cells(file)] for name in columns}
 
 
@@ -69,7 +69,8 @@ def test_rows_get_a_label_for_each_level_and_kept_columns_keep_their_names(tmp_p
             "cluster_label": ["d", "e", "f"],
         }
     )
-    export_rows([part.slice(0, 1), part.slice(1)], 3, crowd.crowd(12, 2)[0], tmp_path / "rows.csv")
+    record = {"columns": {"topic_path": "ddmafs_topic_path"}}
+    export_rows(lambda: [part.slice(0, 1), part.slice(1)], record, crowd.crowd(12, 2)[0], tmp_path / "rows.csv")
     rows = cells(tmp_path / "rows.csv")
     assert [(row["level_1"], row["level_3"], row["topic_path"], row["cluster_label"]) for row in rows] == [
         ("", "", "a", "d"),
@@ -83,7 +84,7 @@ def test_what_looks_like_a_formula_stays_text(tmp_path):
     texts = [*FORMULAS, "#N/A", "007", "-12", "a=b"]
     assert written(tmp_path / "a.xlsx", **{"=name": texts}) == {"=name": texts}
     assert {cell.data_type for (cell,) in openpyxl.load_workbook(tmp_path / "a.xlsx").active} == {"s"}
-    write_sheet([pa.table({"=name": texts, "score": [-1.5] * 10})], 10, tmp_path / "a.csv", "rows")
+    write_sheet([pa.table({"=name": texts, "score": [-1.5] * 10})], tmp_path / "a.csv", "rows")
     assert cells(tmp_path / "a.csv") == [{"'=name": "'" * (one in FORMULAS) + one, "score": "-1.5"} for one in texts]
 
 
