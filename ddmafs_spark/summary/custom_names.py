@@ -1,7 +1,6 @@
 """Naming topics with a function of the user's, such as a call to a language model."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 
 import pyarrow as pa
 
@@ -11,11 +10,13 @@ from ddmafs_spark.model.topics import TopicModel
 NameFunction = Callable[[list[str], list[str]], str | None]
 
 
-def name_with(model: TopicModel, topics: pa.Table, function: NameFunction, level: int | None = None) -> TopicModel:
-    """Call `function(words, examples)` for each cluster that has no name and is not muted, and name it by the result.
+def names_from(
+    function: NameFunction, model: TopicModel, tables: Mapping[str, pa.Table], level: int | None = None
+) -> dict[int, str]:
+    """Call `function(words, examples)` for each cluster that has no name and is not muted, and return the names by id.
 
     Args:
-        topics: the model's table of topics.
+        tables: those of the model's run. One of an earlier release has only the clusters.
         function: given a topic's top phrases and words, and its typical texts. It returns a name, or None to keep the
             label. A name that another topic has gets this one's id after it.
         level: name this level's topics, and not the clusters.
@@ -24,8 +25,8 @@ def name_with(model: TopicModel, topics: pa.Table, function: NameFunction, level
         raise UserError(
             f"Give a function that takes a topic's words and examples and returns a name, not {function!r}."
         )
-    rows, names = {row["topic"]: row for row in topics.to_pylist()}, dict(model.topics.names)
-    taken = set(names.values())
+    table, key = (tables["topics"], "topic") if "topics" in tables else (tables["clusters"], "cluster")
+    rows, names, taken = {row[key]: row for row in table.to_pylist()}, {}, set(model.topics.names.values())
     for id_ in _unnamed(model, level):
         name = _checked(function(*_evidence(rows[id_])), id_)
         if name:
@@ -34,7 +35,7 @@ def name_with(model: TopicModel, topics: pa.Table, function: NameFunction, level
                 name += f" ({id_})"
             names[id_] = name
             taken.add(name)
-    return replace(model, topics=replace(model.topics, names=names))
+    return names
 
 
 def _unnamed(model: TopicModel, level: int | None) -> list[int]:

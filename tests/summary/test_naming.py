@@ -8,7 +8,7 @@ from ddmafs_spark.errors import UserError
 from ddmafs_spark.model import edits
 from ddmafs_spark.model.hierarchy import TopicTree
 from ddmafs_spark.model.store import from_files, to_files
-from ddmafs_spark.summary.custom_names import name_with
+from ddmafs_spark.summary.custom_names import names_from
 from ddmafs_spark.summary.hidden import hide_words
 from ddmafs_spark.summary.regroup import regroup
 from ddmafs_spark.summary.tables import describe, summarise, topic_labels
@@ -121,11 +121,11 @@ def test_a_function_names_the_clusters_that_have_no_name():
         calls.append((words, examples))
         return None if "tea" in words else " Culture\n"
 
-    named = name_with(edits.rename(model, cluster_id(2), "Space"), tables["topics"], function)
-    assert list(topic_labels(named).values()) == ["Culture", "Culture (12)", "Space", topic_labels(model)[16]]
+    named = names_from(function, edits.rename(model, cluster_id(2), "Space"), tables)
+    assert named == {10: "Culture", 12: "Culture (12)"}
     assert len(calls) == 3
     assert {"subway", "new york"} <= set(calls[0][0])
     assert calls[0][1]
     assert set(calls[0][1]) <= set(CITY)
     with pytest.raises(UserError, match="must return text or None, but for topic 10"):
-        name_with(model, tables["topics"], lambda words, examples: words)
+        names_from(lambda words, examples: words, model, tables)
