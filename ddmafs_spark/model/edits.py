@@ -20,7 +20,7 @@ def topic_id(model: TopicModel, reference: Reference, labels: Callable[[], Mappi
     if (number := re.fullmatch(r"([0-9]{1,10})(\.0*)?", text)) and int(number[1]) in topics:
         return int(number[1])
     found = [id_ for id_, topic in topics.items() if topic.name == text]
-    found = found or [id_ for id_, label in labels().items() if label == text]
+    found = found or [id_ for id_, label in labels().items() if label.casefold() == text.casefold()]
     if not found:
         raise UserError(f"The model has no cluster {reference!r}. Give an id, a name or a label from its topics table.")
     found = sorted({one.id for one in model.clusters}.intersection(found)) or found

@@ -149,7 +149,7 @@ def test_a_row_pinned_to_a_broad_topic_takes_the_best_path_within_it(model):
 def test_a_topic_is_found_by_id_name_or_label(model):
     labels = topic_labels(model)
     assert [resolve(model, one) for one in (3, 3.0, "3.0", np.int32(3), np.float64(3), labels[3])] == [3] * 6
-    assert resolve(model, labels[8]) == 8
+    assert resolve(model, labels[8].upper()) == 8
 
 
 @pytest.mark.parametrize(
