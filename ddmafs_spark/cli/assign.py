@@ -5,6 +5,7 @@ import argparse
 from ddmafs_spark.cli.flags import add_settings, add_sources, job_of
 from ddmafs_spark.cli.summary import print_summary
 from ddmafs_spark.config.fit import AssignSettings, LabelSettings
+from ddmafs_spark.config.meaning import MeaningSettings
 from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.config.run import RunSettings
 
@@ -15,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="MODEL", help="the --out of an earlier fit or update")
     add_sources(parser)
     add_settings(parser, "output", OutputSettings, LabelSettings, AssignSettings)
+    add_settings(parser, "only if the model's encoder has moved", MeaningSettings)
     add_settings(parser, "running", RunSettings, but=["checkpoint_seconds"])
 
 

@@ -17,6 +17,7 @@ from ddmafs_spark.pipeline.assign import assign
 from ddmafs_spark.pipeline.batch import Part, named_as_in
 from ddmafs_spark.pipeline.checkpoints import Checkpoints, text_rules
 from ddmafs_spark.pipeline.edit import Edits, edit
+from ddmafs_spark.pipeline.encoders import as_fitted, encoder_for_fit
 from ddmafs_spark.pipeline.fit import fit
 from ddmafs_spark.pipeline.result import Result, open_result
 from ddmafs_spark.pipeline.update import update
@@ -31,15 +32,17 @@ def run_fit(job: Job) -> Outcome:
     parts = [Part(source) for source in job.sources]
     if all(source.is_long for source in job.sources):
         raise UserError("--short is missing. Give the short texts: a path, a glob or a table's name.")
+    encoder = encoder_for_fit(settings, parts, job.values)
+    given = {"model": path, "encoder": encoder and encoder.id.name}
     with open_context(job, True, to_open(path)) as context:
-        if record := context.finished("fit", {**settings.flat(), "model": path}, parts):
+        if record := context.finished("fit", {**settings.flat(), **given}, parts):
             return record
         earlier = open_result(path, context.backend) if path else None
         settings = FitSettings.pick({**job.values, **text_rules(context.work)})
         every_seconds = RunSettings.pick(job.values).checkpoint_seconds
-        checkpoints = Checkpoints(context.work, {**settings.flat(), **source_settings(parts)}, every_seconds)
-        with context.batch(parts, checkpoints) as batch:
-            return context.publish(fit(batch, settings, earlier), {"model": path})
+        shaping = {**settings.flat(), **source_settings(parts), "encoder": encoder and encoder.id.checksum}
+        with context.batch(parts, encoder, Checkpoints(context.work, shaping, every_seconds)) as batch:
+            return context.publish(fit(batch, settings, earlier), given)
 
 
 def run_assign(job: Job) -> Outcome:
@@ -51,11 +54,12 @@ def run_assign(job: Job) -> Outcome:
     with open_context(job, False, to_open(path)) as context:
         saved = open_result(path, context.backend)
         parts = named_as_in(saved.model, [Part(source) for source in job.sources], may_add=False)
+        parts, encoder = as_fitted(saved.model, parts, job.values)
         given = {"model": path, "min_score": saved.model.settings.labels.min_score if min_score is None else min_score}
         given |= asdict(own)
         if record := context.finished("assign", given, parts):
             return record
-        with context.batch(parts) as batch:
+        with context.batch(parts, encoder) as batch:
             return context.publish(assign(batch, saved, min_score, own.runners_up), given)
 
 
@@ -68,12 +72,13 @@ def run_update(job: Job) -> Outcome:
         earlier = open_result(path, context.backend)
         settings = settings_after(earlier.model.settings, job.values)
         parts = named_as_in(earlier.model, [Part(source) for source in job.sources], may_add=True)
+        parts, encoder = as_fitted(earlier.model, parts, job.values)
         # Only these tell a retry from another run, since --model may hold a later model by now.
         given = {name: settings.flat()[name] for name in CHANGEABLE if name in job.values}
         given |= {"model": path, **asdict(own)}
         if record := context.finished("update", given, parts):
             return record
-        with context.batch(parts) as batch:
+        with context.batch(parts, encoder) as batch:
             return context.publish(update(batch, earlier, settings, own), given)
 
 

@@ -11,6 +11,7 @@ from ddmafs_spark.cli.backend import Needs, open_backend, to_read, to_write
 from ddmafs_spark.config.job import Job
 from ddmafs_spark.config.output import OutputSettings, folder_name
 from ddmafs_spark.config.run import RunSettings
+from ddmafs_spark.encoder.sentences import SentenceEncoder
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import Folder, open_folder
 from ddmafs_spark.io.output import Output, require_same_input
@@ -52,10 +53,12 @@ class Context:
         return record
 
     @contextmanager
-    def batch(self, parts: Sequence[Part], checkpoints: Checkpoints | None = None) -> Iterator[Batch]:
+    def batch(
+        self, parts: Sequence[Part], encoder: SentenceEncoder | None, checkpoints: Checkpoints | None = None
+    ) -> Iterator[Batch]:
         """The inputs' rows, on the engine that suits them."""
         run = RunSettings.pick(self.job.values)
-        with open_batch(self.backend, parts, run, self.work.child("staged"), checkpoints) as batch:
+        with open_batch(self.backend, parts, run, self.work.child("staged"), checkpoints, encoder=encoder) as batch:
             if batch.runtime.engine != "driver":
                 self.output.require_shared()
             yield batch

@@ -7,6 +7,7 @@ from typing import Any
 
 from ddmafs_spark.cli.flags import add_settings, add_sources, job_of
 from ddmafs_spark.config.evaluate import EvaluateSettings
+from ddmafs_spark.config.meaning import MeaningSettings
 from ddmafs_spark.config.run import RunSettings
 
 NAME, HELP = "evaluate", "judge a saved model against true labels, or without any"
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
     add_settings(parser, "judging", EvaluateSettings)
     add_sources(parser)
+    add_settings(parser, "only if the model's encoder has moved", MeaningSettings)
     add_settings(parser, "running", RunSettings, but=["checkpoint_seconds"])
 
 

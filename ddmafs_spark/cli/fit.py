@@ -5,6 +5,7 @@ import argparse
 from ddmafs_spark.cli.flags import add_settings, add_sources, job_of
 from ddmafs_spark.cli.summary import print_summary
 from ddmafs_spark.config.fit import CorpusSettings, LabelSettings
+from ddmafs_spark.config.meaning import MeaningSettings
 from ddmafs_spark.config.model import ModelSettings
 from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.config.run import RunSettings
@@ -18,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_sources(parser)
     add_settings(parser, "output", OutputSettings)
     add_settings(parser, "words", TextSettings, CorpusSettings)
+    add_settings(parser, "meaning", MeaningSettings)
     add_settings(parser, "clusters", ModelSettings, LabelSettings)
     add_settings(parser, "running", RunSettings)
 

@@ -14,6 +14,7 @@ from ddmafs_spark.io.output import Run, open_run
 from ddmafs_spark.model.labelling import Labeller
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.pipeline.batch import Part, open_batch
+from ddmafs_spark.pipeline.encoders import as_fitted
 from ddmafs_spark.pipeline.result import PAGE, open_result
 from ddmafs_spark.pipeline.stability import judge
 from ddmafs_spark.pipeline.work import work_in
@@ -35,10 +36,13 @@ def evaluate(job: Job) -> dict[str, Any]:
     subject = " or ".join(source.path for source in sources)
     with open_backend(to_read(sources, run) | to_open(path)) as backend, backend.explained(subject), _label_col():
         model = open_result(path, backend).model
-        with work_in(run, backend.spark) as work, open_batch(backend, list(map(Part, sources)), run, *work) as batch:
+        parts, encoder = as_fitted(model, list(map(Part, sources)), job.values)
+        with work_in(run, backend.spark) as work, open_batch(backend, parts, run, *work, encoder=encoder) as batch:
             if settings.label_col:
-                return score(batch.rows, Labeller.of(model, batch.kinds))
-            return judge(batch.rows, batch.kinds, model, settings.seeds)
+                return score(
+                    batch.rows, replace(Labeller.of(model, batch.kinds), encoder=encoder, threads=batch.runtime.threads)
+                )
+            return judge(batch.rows, batch.kinds, model, settings.seeds, encoder)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from ddmafs_spark.cli.flags import add_settings, add_sources, job_of
 from ddmafs_spark.cli.summary import print_summary
 from ddmafs_spark.config.fields import declared
 from ddmafs_spark.config.fit import FIT_GROUPS
+from ddmafs_spark.config.meaning import MeaningSettings
 from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.config.update import CHANGEABLE, UpdateSettings
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_settings(parser, "earlier evidence", UpdateSettings)
     fixed = [one.name for group in FIT_GROUPS for one in declared(group) if one.name not in CHANGEABLE]
     add_settings(parser, "the fit's settings (here, the default of each is the model's value)", *FIT_GROUPS, but=fixed)
+    add_settings(parser, "only if the model's encoder has moved", MeaningSettings)
     add_settings(parser, "running", RunSettings, but=["checkpoint_seconds"])
 
 

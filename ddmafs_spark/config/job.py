@@ -10,6 +10,7 @@ import tomli
 
 from ddmafs_spark.config.fields import Group, declared, flag
 from ddmafs_spark.config.fit import FIT_GROUPS, AssignSettings
+from ddmafs_spark.config.meaning import MeaningSettings
 from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.config.source import Source
@@ -46,7 +47,7 @@ def read_job(config: str | None, flags: Mapping[str, Any], groups: Sequence[type
     """
     file = _read_toml(config) if config else {}
     tables = _source_tables(file)
-    every = (*FIT_GROUPS, RunSettings, OutputSettings, UpdateSettings, AssignSettings, *groups)
+    every = (*FIT_GROUPS, MeaningSettings, RunSettings, OutputSettings, UpdateSettings, AssignSettings, *groups)
     known = {*KINDS, "model", *SOURCE_KEYS, *(f"long_{key}" for key in SOURCE_KEYS)}
     _check_keys(file, known | {one.name for group in every for one in declared(group)}, f"{config}")
     for kind in KINDS:

@@ -31,5 +31,14 @@ def input_table(source: str, texts: Iterable[str | None], **columns: Iterable[ob
         raise UserError(f"Each text must be a string or None ({error}).") from error
     given = {"id": map(str, range(len(text))), "source": [source] * len(text), **columns}
     schema = INPUT.append(VECTOR) if VECTOR.name in given else INPUT
-    arrays = {"text": text, **{name: pa.array(list(given[name]), schema.field(name).type) for name in given}}
+    arrays = {"text": text, **{name: _column(values, schema.field(name)) for name, values in given.items()}}
+    if len(arrays.get(VECTOR.name, text)) != len(text):
+        raise UserError(f"There are {len(text):,} texts, but {len(arrays[VECTOR.name]):,} vectors.")
     return pa.table([arrays.get(one.name, pa.nulls(len(text), one.type)) for one in schema], schema=schema)
+
+
+def _column(values: Iterable[object], field: pa.Field) -> pa.Array:
+    try:
+        return pa.array(list(values), field.type)
+    except pa.ArrowException as error:
+        raise UserError(f"Each {field.name} must be a {field.type} or None ({error}).") from error

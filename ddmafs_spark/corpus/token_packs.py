@@ -66,9 +66,9 @@ class TokenPack:
 def pack_tokens(tokenised: Rows, sources: Sequence[str], count_copies: bool, n_dimensions: int = 0) -> Rows:
     """Pack the rows that have terms or a vector into `TOKEN_PACKS`. Rows of one source, key and pin are copies.
 
-    With `n_dimensions`, the rows have a column `direction`. Copies get the mean of their vectors.
+    Vectors of `n_dimensions` come from the column `direction`, if there is one. Copies get the mean of their vectors.
     """
-    wanted = tokenised.select("source", "key", "pin", "terms", "forms", *(["direction"] if n_dimensions else []))
+    wanted = tokenised.select("source", "key", "pin", "terms", "forms", *{"direction"}.intersection(tokenised.columns))
     packer = _Packer(tuple(sources), count_copies, n_dimensions)
     return wanted.repartition_by("key").map_partitions(packer.pack_partition, TOKEN_PACKS)
 
@@ -93,7 +93,7 @@ class _Packer:
 
     def _has_evidence(self, piece: pa.Table) -> pa.ChunkedArray:
         has_terms = pc.not_equal(piece["terms"], "")
-        return pc.or_(has_terms, piece["direction"].is_valid()) if self.n_dimensions else has_terms
+        return pc.or_(has_terms, piece["direction"].is_valid()) if "direction" in piece.column_names else has_terms
 
     def _pack_source(self, source: int, rows: pa.Table) -> Iterator[pa.Table]:
         """One row of each set of copies gets their number, and the others get 0."""
@@ -110,8 +110,8 @@ class _Packer:
             yield self._pack(source, rows[own], keys[own], copies[own], vectors[own])
 
     def _mean_vectors(self, rows: pa.Table, order: np.ndarray, copies: np.ndarray) -> np.ndarray:
-        if not self.n_dimensions:
-            return np.empty((len(rows), 0), np.int8)
+        if "direction" not in rows.column_names:
+            return np.zeros((len(rows), self.n_dimensions), np.int8)
         vectors = to_matrix(rows["direction"], np.int8, self.n_dimensions)
         copied = order[copies[order] != 1]
         firsts = np.flatnonzero(copies[copied])

@@ -27,7 +27,7 @@ class LocalBackend:
 
     @contextmanager
     def place(
-        self, inputs: Mapping[str, LocalInput], settings: RunSettings, staged: Folder | None
+        self, inputs: Mapping[str, LocalInput], settings: RunSettings, staged: Folder | None, encodes: bool
     ) -> Iterator[Placement]:
         if empty := [name for name, one in inputs.items() if not len(one.table)]:
             raise no_rows(empty[0])

@@ -1,5 +1,6 @@
 """What the local model and the Spark model do in the same way."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeVar
@@ -14,11 +15,13 @@ from ddmafs_spark.local.summary import Summary
 from ddmafs_spark.local.wording import Wording
 from ddmafs_spark.model.assignments import LABELS
 from ddmafs_spark.model.edits import Reference
-from ddmafs_spark.model.labelling import Labeller
-from ddmafs_spark.model.topics import SourceKind
+from ddmafs_spark.model.labelling import Labeller, vector_column
+from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.pipeline.edit import Edits, edit
 from ddmafs_spark.pipeline.result import Result
 from ddmafs_spark.summary.search import search
+
+log = logging.getLogger(__name__)
 
 M = TypeVar("M", bound="BaseModel")
 
@@ -96,7 +99,13 @@ class BaseModel(ABC):
             return self._frame(search(self._result.model, query, top))
 
     def assign(
-        self, texts: Iterable[str | None], *, source: str = "short", min_score: float | None = None, runners_up: int = 0
+        self,
+        texts: Iterable[str | None],
+        *,
+        source: str = "short",
+        min_score: float | None = None,
+        runners_up: int = 0,
+        vectors: Iterable[Any] | None = None,
     ) -> list[Assignment]:
         """Label each of some strings, in this process.
 
@@ -104,12 +113,13 @@ class BaseModel(ABC):
             source: short, long, or the name of one of the model's sources.
             min_score: texts that score less are outliers. By default, the model's own threshold.
             runners_up: how many next likeliest clusters to give.
+            vectors: each text's embedding or None, if the model was fitted with `vector_col`.
         """
         model, labels = self._result.model, self._result.labels
         kind = next((one for one in model.sources if one.name == source), SourceKind(source, source == "long"))
         with self._wording.errors():
-            labeller = Labeller.of(model, [kind], LabelSettings(min_score).min_score, runners_up)
-            rows = labeller.label_raw(LocalRows(input_table(source, texts))).collect()
+            labeller = Labeller.of(model, [kind], LabelSettings(min_score).min_score, runners_up).with_encoder()
+            rows = labeller.label_raw(LocalRows(input_table(source, texts, **_vectors(model, kind, vectors)))).collect()
         return [_assignment(row, labels) for row in rows.select(labeller.schema.names).to_pylist()]
 
     def at_level(self: M, level: int) -> M:
@@ -139,6 +149,14 @@ class BaseModel(ABC):
     def _edited(self: M, asked: Edits) -> M:
         with self._wording.errors():
             return self._with(edit(self._result, asked))
+
+
+def _vectors(model: TopicModel, kind: SourceKind, vectors: Iterable[Any] | None) -> dict[str, Iterable[Any]]:
+    if vectors is None and vector_column(model, kind):
+        log.warning("The model was fitted with vectors, and got none, so it goes by words alone. Pass vectors=.")
+    if vectors is not None and (not model.space or model.space.encoder):
+        raise UserError("The model was not fitted with --vector-col, so it takes no vectors.")
+    return {} if vectors is None else {"vector": vectors}
 
 
 def _assignment(row: dict[str, Any], labels: Mapping[int, str]) -> Assignment:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from ddmafs_spark.config.fields import declared, flag
 from ddmafs_spark.config.fit import FIT_GROUPS, FitSettings
+from ddmafs_spark.config.meaning import MeaningSettings
 from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.config.update import UPDATE_SETTINGS, UpdateSettings, settings_after
@@ -22,12 +23,13 @@ from ddmafs_spark.local.inputs import SOURCE_SETTINGS, checked, parts_of
 from ddmafs_spark.local.wording import Wording
 from ddmafs_spark.pipeline import fit as fitting
 from ddmafs_spark.pipeline.batch import named_as_in, open_batch
+from ddmafs_spark.pipeline.encoders import as_fitted, encoder_for_fit, encoder_of, with_encoder_at
 from ddmafs_spark.pipeline.result import Result, open_result, publish
 from ddmafs_spark.pipeline.update import update
 from ddmafs_spark.pipeline.work import work_in
 
-_FIT = (*(one for group in (*FIT_GROUPS, RunSettings) for one in declared(group)), *SOURCE_SETTINGS)
-_UPDATE = (*UPDATE_SETTINGS, *declared(RunSettings), *SOURCE_SETTINGS)
+_FIT = (*(one for group in (*FIT_GROUPS, MeaningSettings, RunSettings) for one in declared(group)), *SOURCE_SETTINGS)
+_UPDATE = (*UPDATE_SETTINGS, *declared(MeaningSettings), *declared(RunSettings), *SOURCE_SETTINGS)
 _KEYWORDS = Wording(
     {flag(one.name): one.name for one in (*_FIT, *_UPDATE)},
     {
@@ -78,7 +80,8 @@ class LocalModel(BaseModel):
             if not parts:
                 raise UserError("update was given no texts.")
             after, own = settings_after(model.settings, values), UpdateSettings.pick(values)
-            with open_batch(LocalBackend(), named_as_in(model, parts, True), RunSettings.pick(values)) as batch:
+            parts, encoder = as_fitted(model, named_as_in(model, parts, True), values)
+            with open_batch(LocalBackend(), parts, RunSettings.pick(values), encoder=encoder) as batch:
                 return LocalModel(_KEYWORDS.warned(update(batch, self._result, after, own)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -106,14 +109,20 @@ def fit(short: Any, long: Any = None, *, model: Any = None, **settings: Any) -> 
         if all(part.source.is_long for part in parts):
             raise UserError("fit was given no short texts. Give them first, as in fit(posts, long=articles).")
         earlier = None if model is None else (model if isinstance(model, BaseModel) else load_model(model))._result
-        with work_in(run, None, wanted) as work, open_batch(LocalBackend(), parts, run, *work) as batch:
+        encoder = encoder_for_fit(wanted, parts, values)
+        with (
+            work_in(run, None, wanted) as work,
+            open_batch(LocalBackend(), parts, run, *work, encoder=encoder) as batch,
+        ):
             return LocalModel(_KEYWORDS.warned(fitting.fit(batch, wanted, earlier)))
 
 
-def load_model(path: str | os.PathLike[str]) -> LocalModel:
-    """Open the model in the OUTPUT of a `fit`, an `update` or an `edit`."""
+def load_model(path: str | os.PathLike[str], *, encoder: str | os.PathLike[str] | None = None) -> LocalModel:
+    """Open the model in the OUTPUT of a `fit`, an `update` or an `edit`. `encoder` says where its own has moved."""
     with _KEYWORDS.errors():
-        return LocalModel(open_result(os.fspath(path), LocalBackend()))
+        result = open_result(os.fspath(path), LocalBackend())
+        moved = encoder_of(result.model, os.fspath(encoder)) if encoder else None
+        return LocalModel(replace(result, model=with_encoder_at(result.model, moved)))
 
 
 def _to_pandas(table: pa.Table) -> pd.DataFrame:

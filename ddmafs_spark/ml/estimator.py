@@ -19,6 +19,7 @@ from ddmafs_spark.ml.persistence import Reader, Writer, metadata_of, read_metada
 from ddmafs_spark.ml.settings import SETTINGS
 from ddmafs_spark.ml.sources import Frames, Given, check_fit, parts_of
 from ddmafs_spark.pipeline.batch import open_batch
+from ddmafs_spark.pipeline.encoders import encoder_for_fit
 from ddmafs_spark.pipeline.fit import fit
 from ddmafs_spark.pipeline.work import work_in
 from ddmafs_spark.spark.backend import SparkBackend
@@ -61,11 +62,16 @@ class DDMAfs(Estimator[DDMAfsModel], SettingParams, MLReadable["DDMAfs"], MLWrit
         with PARAMS.errors(), explained("the input"):
             settings, run, parts = FitSettings.pick(values), RunSettings.pick(values), parts_of(given, values)
             check_fit(parts, values)
-            spark = parts[0].data.sparkSession
-            with work_in(run, spark, settings) as work, open_batch(SparkBackend(spark), parts, run, *work) as batch:
+            backend, encoder = SparkBackend(parts[0].data.sparkSession), encoder_for_fit(settings, parts, values)
+            with (
+                work_in(run, backend.spark, settings) as work,
+                open_batch(backend, parts, run, *work, encoder=encoder) as batch,
+            ):
                 model = DDMAfsModel(PARAMS.warned(fit(batch, settings, given.earlier)))
         # As in Spark's own models, so that a param map made for the Estimator also reaches the Model.
-        return self._copyValues(model._resetUid(self.uid))
+        model = self._copyValues(model._resetUid(self.uid))
+        # A folder's full path holds wherever the model is loaded.
+        return model.setParams(encoder=encoder.id.name) if encoder else model
 
     def write(self) -> Writer:
         """A writer, as in `write().overwrite().save(path)`."""

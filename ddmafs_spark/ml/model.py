@@ -22,7 +22,10 @@ from ddmafs_spark.ml.settings import TRANSFORM_SETTINGS
 from ddmafs_spark.ml.sources import Frames, Given, check_frame, parts_of
 from ddmafs_spark.ml.transform import output_columns, with_labels
 from ddmafs_spark.ml.udf import Fitted, Wanted, labelling_udf
+from ddmafs_spark.model.labelling import vector_column
+from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.pipeline.batch import named_as_in, open_batch
+from ddmafs_spark.pipeline.encoders import as_fitted, encoder_of, with_encoder_at
 from ddmafs_spark.pipeline.result import Result
 from ddmafs_spark.pipeline.update import update
 from ddmafs_spark.pipeline.work import work_in
@@ -44,13 +47,17 @@ class DDMAfsModel(Model, SettingParams, BaseModel, MLReadable["DDMAfsModel"], ML
         # The labelled rows were staged for the run alone. `transform` gives them again.
         self._run, self._fitted = replace(result, assignments=None), Fitted(result.model)
         fitted = {camel(name): value for name, value in result.model.settings.flat().items()}
+        if (space := result.model.space) and space.encoder:
+            fitted["encoder"] = space.encoder.name
         self._setDefault(**{name: value for name, value in fitted.items() if self.hasParam(name)})
 
     @property
     def _result(self) -> Result:  # type: ignore[override]
         """The run, with what the Params have changed in its model since."""
         model, labels = self._run.model, LabelSettings.pick(self._values())
-        if labels == model.settings.labels:
+        if model.space and model.space.encoder and self.getOrDefault("encoder") != model.space.encoder.name:
+            model = with_encoder_at(model, encoder_of(model, self.getOrDefault("encoder")))
+        elif labels == model.settings.labels:
             return self._run
         return replace(self._run, model=replace(model, settings=replace(model.settings, labels=labels)))
 
@@ -86,9 +93,10 @@ class DDMAfsModel(Model, SettingParams, BaseModel, MLReadable["DDMAfsModel"], ML
             raise UserError(f"The model has no source {source!r}. Its sources are: {', '.join(sorted(sources))}.")
         with PARAMS.errors():
             outputs = output_columns(values, dataset.columns)
-            wanted = Wanted(tuple(outputs), values["min_score"], values["runners_up"])
+            wanted = Wanted(tuple(outputs), values["min_score"], values["runners_up"], values["encoder"])
             label = labelling_udf(self._fitted, dataset, wanted, values["work_dir"])
-            return with_labels(dataset, label, outputs, sources.get(source or ""), values)
+            kind = sources.get(source or "")
+            return with_labels(dataset, label, outputs, kind, values, _vector_col(self._fitted.topics, kind, values))
 
     def update(self, dataset: Frames | None = None, *, long: Frames | None = None, **params: Any) -> "DDMAfsModel":
         """A copy that has learned from more texts, and whose tables describe them. Ids and names stay.
@@ -107,9 +115,13 @@ class DDMAfsModel(Model, SettingParams, BaseModel, MLReadable["DDMAfsModel"], ML
                 RunSettings.pick(values),
                 named_as_in(earlier.model, parts, True),
             )
-            with work_in(run, spark) as work, open_batch(SparkBackend(spark), parts, run, *work) as batch:
+            parts, encoder = as_fitted(earlier.model, parts, values)
+            with (
+                work_in(run, spark) as work,
+                open_batch(SparkBackend(spark), parts, run, *work, encoder=encoder) as batch,
+            ):
                 updated = self._with(PARAMS.warned(update(batch, earlier, settings, own)))
-        for name in given.keys() & set(CHANGEABLE):
+        for name in (given.keys() & set(CHANGEABLE)) | {"encoder"}:
             updated.clear(updated.getParam(camel(name)))
         return updated
 
@@ -135,6 +147,15 @@ class DDMAfsModel(Model, SettingParams, BaseModel, MLReadable["DDMAfsModel"], ML
         else:
             model.setParams(**_columns_of(model.summary.record))
         return model
+
+
+def _vector_col(model: TopicModel, source: SourceKind | None, values: dict[str, Any]) -> str | None:
+    """The column that `transform` reads vectors from. Params name it only if it is not called as in the fit."""
+    kind = source or SourceKind("short", False)
+    fitted = vector_column(model, kind)
+    return fitted and (
+        (kind.is_long and values["long_vector_col"]) or (not kind.is_long and values["vector_col"]) or fitted
+    )
 
 
 def _columns_of(record: dict[str, Any]) -> dict[str, str]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ddmafs_spark.config.fields import Group, declared, setting
 from ddmafs_spark.config.fit import FIT_GROUPS, AssignSettings
+from ddmafs_spark.config.meaning import MeaningSettings
 from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.config.source import Source
 
@@ -13,6 +14,7 @@ class SourceSettings(Group):
     """How rows are told apart by source."""
 
     long_text_col: str | None = setting(None, "column that holds a long document's text (default: as the short texts')")
+    long_vector_col: str | None = setting(None, "column of a long document's embedding (default: as the short texts')")
     source_col: str | None = setting(None, "column that names each row's source, to fit several from one DataFrame")
     long_sources: tuple[str, ...] = setting(("long",), "the values of the source column that mark long documents")
 
@@ -32,12 +34,12 @@ class OutputColumns(Group):
 
 
 # The other settings of a source say how files are read and rows are picked, which the caller has done already.
-COLUMN_SETTINGS = "text_col", "id_col", "time_col", "time_format", "language_col", "pin_col", "by"
+COLUMN_SETTINGS = "text_col", "id_col", "time_col", "time_format", "language_col", "pin_col", "vector_col", "by"
 
 SETTINGS = (
     *(
         one
-        for group in (*FIT_GROUPS, RunSettings, AssignSettings, SourceSettings, OutputColumns)
+        for group in (*FIT_GROUPS, MeaningSettings, RunSettings, AssignSettings, SourceSettings, OutputColumns)
         for one in declared(group)
     ),
     *(one for one in declared(Source) if one.name in COLUMN_SETTINGS),
@@ -46,5 +48,6 @@ SETTINGS = (
 # What can still be changed once a model is fitted.
 TRANSFORM_SETTINGS = (
     *("text_col", "long_text_col", "language_col", "pin_col", "source_col", "min_score", "runners_up", "work_dir"),
+    *("encoder", "vector_col", "long_vector_col"),
     *(one.name for one in declared(OutputColumns)),
 )

@@ -19,7 +19,7 @@ Frames = DataFrame | Mapping[str, DataFrame]
 
 # Each source has word counts of its own in every task. A column with more values than this is the wrong column.
 MOST_SOURCES = 32
-_OPTIONAL_COLUMNS = "id_col", "time_col", "language_col", "pin_col", "by"
+_OPTIONAL_COLUMNS = "id_col", "time_col", "language_col", "pin_col", "vector_col", "by"
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,11 @@ def parts_of(given: Given, values: Mapping[str, Any]) -> list[Part]:
     if given.long is not None:
         text_col = settings.long_text_col or template.text_col
         parts += _named(given.long, replace(template, name="long", is_long=True, text_col=text_col))
+    if column := settings.long_vector_col:
+        for part in parts:
+            if part.source.is_long:
+                require(part.data.schema, column, "long_vector_col", f"The {part.source.name} input")
+        parts = [Part(replace(one.source, vector_col=column), one.data) if one.source.is_long else one for one in parts]
     names = [part.source.name for part in parts]
     if twice := [name for name in names if names.count(name) > 1]:
         raise UserError(f"Two sources are named {twice[0]!r}. Rename one, as in long={{'news': articles}}.")

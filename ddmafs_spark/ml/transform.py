@@ -5,6 +5,7 @@ a stream keeps its watermark, and Spark can still prune and filter them.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -30,6 +31,7 @@ def with_labels(
     outputs: Mapping[str, str],
     source: SourceKind | None,
     values: Mapping[str, Any],
+    vector_col: str | None,
 ) -> DataFrame:
     """Add the output columns. `label` is the model's UDF; without `source`, rows are short texts or name their own."""
     schema = frame.schema
@@ -40,10 +42,11 @@ def with_labels(
         names = source_names(schema, values["source_col"])
 
     readable, own = _with_whole_tweets(frame, text_col)
-    read = row_columns(readable.schema, with_own_columns(columns, readable.schema), "The DataFrame")
+    columns = replace(with_own_columns(columns, readable.schema), vector_col=vector_col)
+    read = row_columns(readable.schema, columns, "The DataFrame")
     # As bytes, a text is neither decoded nor encoded on its way through pandas.
     given = {"id": _ids(readable.schema, values["id_col"]), "source": names, "text": read["text"].cast("binary")}
-    given |= {name: read[name] for name in ("tokens", "language", "pin")}
+    given |= {name: read[name] for name in ("tokens", "language", "pin", "vector") if name in read}
     labelled = readable.withColumn(_PRIVATE, label(F.struct(*(one.alias(name) for name, one in given.items()))))
     added = (F.col(_PRIVATE)[field].alias(name) for field, name in outputs.items())
     return labelled.select(*own, *added).drop(_PRIVATE)

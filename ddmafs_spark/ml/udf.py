@@ -18,10 +18,12 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from ddmafs_spark.corpus.hashing import flat
 from ddmafs_spark.corpus.rows import pieces
+from ddmafs_spark.corpus.texts import VECTOR
 from ddmafs_spark.io.connect import is_connect
 from ddmafs_spark.io.folder import open_folder
 from ddmafs_spark.model.labelling import LABELS, Labeller
 from ddmafs_spark.model.topics import SourceKind, TopicModel
+from ddmafs_spark.pipeline.encoders import encoder_of
 from ddmafs_spark.spark.stage import Stage
 from ddmafs_spark.summary.tables import topic_labels
 
@@ -34,6 +36,7 @@ _GIVEN = pa.schema(
         ("tokens", pa.list_(pa.string())),
         ("language", pa.string()),
         ("pin", pa.string()),
+        VECTOR,
     ]
 )
 
@@ -63,6 +66,7 @@ class Wanted:
     fields: tuple[str, ...]
     min_score: float | None
     runners_up: int
+    encoder: str | None
 
 
 def labelling_udf(fitted: Fitted, frame: DataFrame, wanted: Wanted, work_dir: str | None) -> Callable[[Column], Column]:
@@ -74,7 +78,9 @@ def labelling_udf(fitted: Fitted, frame: DataFrame, wanted: Wanted, work_dir: st
         labeller = Labeller.of(fitted.topics, list(fitted.sources.values()), runners_up=wanted.runners_up)
         schema = pa.schema(one for one in (*labeller.schema, _LABEL) if one.name in (*LABELS.names, *wanted.fields))
         names = topic_labels(fitted.topics) if _LABEL.name in wanted.fields else {}
-        labels = partial(_labels, replace(labeller, min_score=wanted.min_score), names, schema)
+        encoder = encoder_of(fitted.topics, wanted.encoder)
+        labeller = replace(labeller, min_score=wanted.min_score, encoder=encoder, threads=1)
+        labels = partial(_labels, labeller, names, schema)
         made[key] = _udf(_shipped(labels, frame, work_dir), schema)
     return made[key]
 
@@ -92,8 +98,7 @@ def _shipped(function: Callable[..., Any], frame: DataFrame, work_dir: str | Non
 
 def _udf(labels: Callable[[pa.Table], pa.Table], schema: pa.Schema) -> Any:
     def ddmafs(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-        arrays = ([pa.array(batch[one.name], one.type) for one in _GIVEN] for batch in batches)
-        tables = (pa.table(columns, schema=_GIVEN) for columns in arrays)
+        tables = (pa.table({name: pa.array(one[name], _GIVEN.field(name).type) for name in one}) for one in batches)
         for piece in pieces(batch for table in tables for batch in table.to_batches()):
             yield labels(piece).to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get, use_threads=False)
 

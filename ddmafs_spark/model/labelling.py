@@ -108,10 +108,10 @@ class Labeller:
             model.space,
         )
 
-    def with_encoder(self, name: str | None = None, threads: int | None = None) -> "Labeller":
-        """Load the model's encoder, if it has one, to label input rows. `name` says where it is, if it has moved."""
+    def with_encoder(self) -> "Labeller":
+        """Load the model's encoder, if it has one, which input rows need."""
         recorded = self.space and self.space.encoder
-        return replace(self, encoder=reload_encoder(recorded, name), threads=threads) if recorded else self
+        return replace(self, encoder=reload_encoder(recorded, None)) if recorded else self
 
     @property
     def schema(self) -> pa.Schema:
@@ -233,6 +233,13 @@ class Labeller:
         values = ids[found.runners_up[is_listed]], found.runner_up_probability[is_listed]
         entries = pa.StructArray.from_arrays(values, fields=list(RUNNERS_UP.type.value_type))
         return pa.ListArray.from_arrays(np.r_[0, np.cumsum(is_listed.sum(axis=1))].astype(np.int32), entries)
+
+
+def vector_column(model: TopicModel, wanted: SourceKind) -> str | None:
+    """The input column of such a source's vectors, if any. A new source is like the first of its kind."""
+    alike = (source.name for source in model.sources if source.is_long == wanted.is_long)
+    name = wanted.name if wanted in model.sources else next(alike, "")
+    return model.space.columns.get(name) if model.space else None
 
 
 def source_index(model: TopicModel, wanted: SourceKind) -> int:

@@ -1,5 +1,8 @@
 """Assign: label texts with a model, which stays as it is."""
 
+from dataclasses import replace
+from functools import partial
+
 from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.corpus.terms import tokenise
 from ddmafs_spark.model.labelling import Labeller
@@ -7,14 +10,19 @@ from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.pipeline.batch import Batch
 from ddmafs_spark.pipeline.describe import describe_labels
 from ddmafs_spark.pipeline.result import Result
+from ddmafs_spark.pipeline.vectors import in_space
 from ddmafs_spark.text.tokeniser import Tokeniser
 
 
 def assign(batch: Batch, saved: Result, min_score: float | None = None, runners_up: int = 0) -> Result:
     """Label a batch, and describe it. Without `min_score`, the model's own holds."""
     labeller = Labeller.of(saved.model, batch.kinds, min_score, runners_up)
+    model, label = saved.model, partial(labeller.label_raw, batch.rows)
+    if batch.has_vectors:
+        found = in_space(batch, tokenised(batch, model.tokeniser), model.space, model.sources, may_grow=False)
+        batch, label = replace(batch, warnings=[*batch.warnings, *found.warnings]), partial(labeller.label, found.rows)
     with batch.runtime.progress.step("labelling"):
-        rows = labeller.label_raw(batch.rows).persist("labelled")
+        rows = label().persist("labelled")
     return describe_labels(batch, rows, saved)
 
 

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.encoder.sentences import SentenceEncoder
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import Folder
 from ddmafs_spark.io.output import Run
@@ -52,7 +53,7 @@ class Backend(Protocol):
         """Check one input. The result has its standard rows, a `record` and `warnings`."""
 
     def place(
-        self, inputs: Mapping[str, Any], settings: RunSettings, staged: Folder | None
+        self, inputs: Mapping[str, Any], settings: RunSettings, staged: Folder | None, encodes: bool
     ) -> AbstractContextManager[Placement]:
         """Join what `read` gave for each source, and choose the engine. `staged` is deleted afterwards."""
 
@@ -69,6 +70,7 @@ class Batch:
 
     Attributes:
         record: what the run's record says of the inputs and of how the run is carried out.
+        vector_cols: for each source that has one, the column that its vectors were read from.
     """
 
     rows: Rows
@@ -78,6 +80,13 @@ class Batch:
     runtime: Runtime = field(default_factory=Runtime)
     record: Mapping[str, Any] = field(default_factory=dict)
     warnings: Sequence[str] = ()
+    encoder: SentenceEncoder | None = None
+    vector_cols: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def has_vectors(self) -> bool:
+        """Whether the rows bring vectors, or will be given them."""
+        return self.encoder is not None or "vector" in self.rows.columns
 
 
 @contextmanager
@@ -87,6 +96,8 @@ def open_batch(
     settings: RunSettings,
     staged: Folder | None = None,
     checkpoints: Checkpoints | None = None,
+    *,
+    encoder: SentenceEncoder | None = None,
 ) -> Iterator[Batch]:
     """Read the parts. A Delta table is read at the version that an interrupted attempt read."""
     progress, versions = Progress(), checkpoints.pinned_versions() if checkpoints else {}
@@ -95,7 +106,7 @@ def open_batch(
     if checkpoints:
         checkpoints.pin_versions({name: one.record.get("delta_version") for name, one in inputs.items()})
     described = {part.source.name: {**asdict(part.source), **inputs[part.source.name].record} for part in parts}
-    with backend.place(inputs, settings, staged) as placed, progress.compiling():
+    with backend.place(inputs, settings, staged, encoder is not None) as placed, progress.compiling():
         check_by(placed.rows)
         yield Batch(
             placed.rows,
@@ -105,6 +116,8 @@ def open_batch(
             replace(placed.runtime, progress=progress, checkpoints=checkpoints),
             {"settings": asdict(settings), "inputs": described},
             [warning for one in inputs.values() for warning in one.warnings],
+            encoder,
+            {part.source.name: part.source.vector_col for part in parts if part.source.vector_col},
         )
 
 

@@ -63,6 +63,10 @@ class Checkpoints:
         """Record the settings, and the version of each Delta input that this attempt reads."""
         self.folder.write(_INPUTS, json.dumps({"settings": self.settings, "delta_versions": delta_versions}).encode())
 
+    def folder_for_vectors(self, name: str) -> Folder:
+        """Where the vectors of this name are kept, so that a later attempt need not encode the texts again."""
+        return self.folder.child("vectors").child(name)
+
     def offer(self, position: Position[Any], fingerprint: str) -> None:
         """Save the position if a checkpoint is due."""
         if time.monotonic() < self.due:

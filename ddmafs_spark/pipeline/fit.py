@@ -1,7 +1,7 @@
 """Fit: from texts to a model, its labels and its tables."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from ddmafs_spark.corpus.corpus_stats import corpus_stats
 from ddmafs_spark.corpus.near_copies import merge_near_copies
 from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.corpus.token_packs import pack_tokens
+from ddmafs_spark.corpus.vector_space import VectorSpace
 from ddmafs_spark.corpus.vocabulary import Vocabulary
 from ddmafs_spark.corpus.vocabulary_counts import count_vocabulary, pinned_names
 from ddmafs_spark.errors import UserError
@@ -27,6 +28,7 @@ from ddmafs_spark.pipeline.describe import Learned, describe_model
 from ddmafs_spark.pipeline.result import Result
 from ddmafs_spark.pipeline.runtime import Runtime
 from ddmafs_spark.pipeline.sampling import sample
+from ddmafs_spark.pipeline.vectors import in_new_space
 from ddmafs_spark.text.tokeniser import Tokeniser
 
 log = logging.getLogger(__name__)
@@ -40,20 +42,37 @@ def fit(batch: Batch, settings: FitSettings, earlier: Result | None = None) -> R
 
 def fit_model(batch: Batch, settings: FitSettings, earlier: TopicModel | None = None) -> tuple[Learned, Rows]:
     """The model, which knows that it has counted this batch, and the tokenised rows."""
-    rows = tokenised(batch, Tokeniser(settings.text))
-    learned = train(rows, batch.kinds, settings, batch.runtime, batch.has_pins)
-    model = record_batch(learned.model, rows)
+    found = in_new_space(batch, tokenised(batch, Tokeniser(settings.text)), in_order(batch.kinds))
+    rows = found.rows
+    learned = train(rows, batch.kinds, settings, batch.runtime, batch.has_pins, found.space)
+    model = record_batch(with_warnings(learned.model, found.warnings), rows)
     model, changes = inherit(model, earlier) if earlier else (model, [])
     return replace(learned, model=calibrated(model, rows), changes=changes), rows
 
 
+def in_order(sources: Iterable[SourceKind]) -> tuple[SourceKind, ...]:
+    """New sources, in the order that a model gives them."""
+    return tuple(sorted(sources, key=lambda source: (source.is_long, source.name)))
+
+
+def with_warnings(model: TopicModel, warnings: Sequence[str]) -> TopicModel:
+    """The model, with these warnings before its own."""
+    return replace(model, fit=replace(model.fit, warnings=(*warnings, *model.fit.warnings)))
+
+
 def train(
-    rows: Rows, sources: Sequence[SourceKind], settings: FitSettings, runtime: Runtime, has_pins: bool = False
+    rows: Rows,
+    sources: Sequence[SourceKind],
+    settings: FitSettings,
+    runtime: Runtime,
+    has_pins: bool = False,
+    space: VectorSpace | None = None,
 ) -> Learned:
     """Fit a model to tokenised rows. The sources' order does not matter."""
-    sources = tuple(sorted(sources, key=lambda source: (source.is_long, source.name)))
+    sources, n_dimensions = in_order(sources), space.n_dimensions if space else 0
     with runtime.progress.step("vocabulary"):
-        packs = pack_tokens(rows, [source.name for source in sources], settings.counts_everything).persist("packs")
+        packs = pack_tokens(rows, [source.name for source in sources], settings.counts_everything, n_dimensions)
+        packs = packs.persist("packs")
         # A checkpoint from before near-copies were merged has the first text rules, and must find its corpus again.
         if not settings.counts_everything and settings.text.text_rules > 1:
             packs = merge_near_copies(packs).persist("merged")
@@ -62,9 +81,10 @@ def train(
     encoder = Encoder(vocabulary, names, settings.raw_counts, settings.counts_everything)
     with runtime.progress.step("clusters"), runtime.open_engine(encoder.encode(packs)) as engine:
         corpus, fingerprint = _corpus(engine, sources, vocabulary, names, settings)
+        corpus = replace(corpus, n_dimensions=n_dimensions)
         runtime.check_room(settings, corpus)
         found, trace = sample(corpus, fingerprint, settings, runtime)
-    model = TopicModel(settings, vocabulary, sources, number_clusters(found, names), found)
+    model = TopicModel(settings, vocabulary, sources, number_clusters(found, names), found, space=space)
     return Learned(model, trace, [source.name for source in sources], fingerprint=fingerprint)
 
 

@@ -44,6 +44,24 @@ class Progress:
             listener.close()
 
     @contextmanager
+    def texts(self, title: str) -> Iterator[Callable[[int, int], None]]:
+        """Give a function that shows how many texts are done, and of how many."""
+        is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+        started = due = time.monotonic()
+
+        def show(done: int, total: int) -> None:
+            nonlocal due
+            bar.total = total
+            bar.update(done - bar.n)
+            if not is_watched and (now := time.monotonic()) >= due:
+                left = tqdm.format_interval((now - started) * (total - done) / max(done, 1))
+                log.info("%s: %s of %s texts%s", title, f"{done:,}", f"{total:,}", f", about {left} left" * (done > 0))
+                due = now + LOG_SECONDS
+
+        with tqdm(desc=title, unit=" texts", disable=not is_watched, leave=False, mininterval=0) as bar:
+            yield show
+
+    @contextmanager
     def sweeps(self) -> Iterator[Show]:
         """Give a function that shows the trace so far and the number of sweeps left."""
         display = _Bar() if sys.stderr.isatty() and log.isEnabledFor(logging.INFO) else _Lines()

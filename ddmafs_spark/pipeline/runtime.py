@@ -58,3 +58,8 @@ class Runtime:
     checkpoints: Checkpoints | None = None
     engine: str = "driver"
     spark_version: str | None = None
+
+    @property
+    def threads(self) -> int | None:
+        """Those that a partition may use for encoding. None is all the cores."""
+        return None if self.engine == "driver" else 1

@@ -12,9 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddmafs_spark.config.fit import FitSettings
+from ddmafs_spark.corpus.embeddings import EMBEDDING, encoded_embeddings, given_embeddings
 from ddmafs_spark.corpus.rows import LocalRows, Rows
 from ddmafs_spark.corpus.terms import tokenise
+from ddmafs_spark.corpus.vector_space import DIRECTION, VectorSpace
 from ddmafs_spark.corpus.vocabulary import once_each
+from ddmafs_spark.encoder.sentences import SentenceEncoder
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.labelling import Labeller
 from ddmafs_spark.model.topics import SourceKind, TopicModel
@@ -45,31 +48,54 @@ class Stability:
     clusters: list[int]
 
 
-def judge(rows: Rows, sources: Sequence[SourceKind], model: TopicModel, n_seeds: int) -> dict[str, Any]:
+def judge(
+    rows: Rows, sources: Sequence[SourceKind], model: TopicModel, n_seeds: int, encoder: SentenceEncoder | None = None
+) -> dict[str, Any]:
     """Coherence, agreement between seeds and, if some of the input rows are long documents, whether they helped."""
-    sample = draw_sample(tokenise(rows, model.tokeniser), sources)
+    sample = _sample_with_vectors(tokenise(rows, model.tokeniser), sources, model, encoder)
     short = [source for source in sources if not source.is_long]
     texts = _rows_of(sample, short)
     found: dict[str, Any] = {"texts": len(texts), "coherence": _mean_coherence(texts, short, model)}
-    together = stability(refit(sample, sources, model.settings, n_seeds))
+    together = stability(refit(sample, sources, model.settings, n_seeds, model.space))
     found["seeds"] = asdict(together)
     if len(short) < len(sources):
-        alone = stability(refit(sample, short, model.settings, n_seeds))
+        alone = stability(refit(sample, short, model.settings, n_seeds, model.space))
         found |= {"seeds_without_long": asdict(alone), "effect_of_long": effect_of_long(together, alone)}
     return found
 
 
-def draw_sample(tokenised: Rows, sources: Sequence[SourceKind]) -> pa.Table:
+def _sample_with_vectors(
+    tokenised: Rows, sources: Sequence[SourceKind], model: TopicModel, encoder: SentenceEncoder | None
+) -> pa.Table:
+    """Only the sample is encoded."""
+    if model.space and encoder:
+        sample = LocalRows(draw_sample(tokenised, sources, pa.field("text", pa.string())))
+        embedded = sample.extend(partial(encoded_embeddings, encoder, None), EMBEDDING)
+    elif model.space and "vector" in tokenised.columns:
+        given = tokenised.extend(partial(given_embeddings, model.space.length), EMBEDDING, drop=["vector"])
+        embedded = LocalRows(draw_sample(given, sources, *EMBEDDING))
+    else:
+        return draw_sample(tokenised, sources)
+    return embedded.extend(partial(model.space.directions_of, Labeller.of(model, sources).sources), DIRECTION).collect()
+
+
+def draw_sample(tokenised: Rows, sources: Sequence[SourceKind], *more: pa.Field) -> pa.Table:
     """The distinct texts with the lowest keys, which is a uniform sample, as tokenised rows with no pins."""
     lengths = [source.is_long for source in sources]
     quota = {one.name: (MOST_LONG if one.is_long else MOST_SHORT) // lengths.count(one.is_long) for one in sources}
-    lowest = partial(_lowest, quota)
-    sample = lowest(tokenised.select(*_SAMPLE.names).aggregate(lowest, lowest, _SAMPLE, by=["source"]))
+    lowest, schema = partial(_lowest, quota, [one.name for one in more]), pa.schema([*_SAMPLE, *more])
+    sample = lowest(tokenised.select(*schema.names).aggregate(lowest, lowest, schema, by=["source"]))
     sample = sample.append_column("status", pa.repeat("ok", len(sample)))
     return sample.append_column("pin", pa.nulls(len(sample), pa.string()))
 
 
-def refit(sample: pa.Table, sources: Sequence[SourceKind], settings: FitSettings, n_seeds: int) -> list[np.ndarray]:
+def refit(
+    sample: pa.Table,
+    sources: Sequence[SourceKind],
+    settings: FitSettings,
+    n_seeds: int,
+    space: VectorSpace | None = None,
+) -> list[np.ndarray]:
     """For each seed, fit the sample's rows of these sources with no guidance, and give its short texts' clusters."""
     short = [source for source in sources if not source.is_long]
     unguided = replace(settings, corpus=replace(settings.corpus, seed_words=()))
@@ -77,7 +103,7 @@ def refit(sample: pa.Table, sources: Sequence[SourceKind], settings: FitSettings
     for seed in range(n_seeds):
         log.info("Fitting %s with seed %d", " and ".join(source.name for source in sources), seed)
         seeded = replace(unguided, model=replace(settings.model, seed=seed))
-        model = train(LocalRows(_rows_of(sample, sources)), sources, seeded, Runtime()).model
+        model = train(LocalRows(_rows_of(sample, sources)), sources, seeded, Runtime(), space=space).model
         labels = Labeller.of(model, short).labels_of(_rows_of(sample, short))
         labellings.append(labels["cluster"].fill_null(UNASSIGNED).to_numpy())
     return labellings
@@ -115,7 +141,9 @@ def _pair_agreement(first: np.ndarray, second: np.ndarray) -> float:
     return 0.0 if largest > _COLLAPSED * table.sum() else agreement(table).ami
 
 
-def _lowest(quota: Mapping[str, int], table: pa.Table) -> pa.Table:
+def _lowest(quota: Mapping[str, int], more: Sequence[str], table: pa.Table) -> pa.Table:
+    # Copies may differ in the further columns, and the order of the rows must not choose between them.
+    table = table.sort_by([(name, "ascending") for name in ("key", *more)]) if more else table
     parts = []
     for name, most in quota.items():
         own = table.filter(pc.and_(pc.equal(table["source"], name), pc.not_equal(table["terms"], "")))

@@ -26,9 +26,10 @@ from ddmafs_spark.model.weak_fits import calibrated
 from ddmafs_spark.pipeline.assign import labelled, tokenised
 from ddmafs_spark.pipeline.batch import Batch
 from ddmafs_spark.pipeline.describe import Learned, describe_model
-from ddmafs_spark.pipeline.fit import seed_indices
+from ddmafs_spark.pipeline.fit import in_order, seed_indices, with_warnings
 from ddmafs_spark.pipeline.result import Result
 from ddmafs_spark.pipeline.runtime import Runtime
+from ddmafs_spark.pipeline.vectors import in_space
 
 # The most distinct terms of a batch that come to the driver, unless the vocabulary's cap asks for more.
 BATCH_TERMS = 1_000_000
@@ -43,9 +44,15 @@ def update(batch: Batch, earlier: Result, settings: FitSettings, own: UpdateSett
 
 def update_model(batch: Batch, model: TopicModel, settings: FitSettings, own: UpdateSettings) -> tuple[Learned, Rows]:
     """The next model, and the tokenised rows."""
-    rows = tokenised(batch, model.tokeniser)
+    sources = _sources_after(model, batch.kinds)
+    found = in_space(batch, tokenised(batch, model.tokeniser), model.space, sources, may_grow=True)
+    model, rows = replace(model, space=found.space), found.rows
     learned = fold_in(model, rows, batch.kinds, settings, own.fading, batch.runtime, batch.has_pins)
-    return replace(learned, model=calibrated(learned.model, rows)), rows
+    return replace(learned, model=calibrated(with_warnings(learned.model, found.warnings), rows)), rows
+
+
+def _sources_after(model: TopicModel, kinds: Sequence[SourceKind]) -> tuple[SourceKind, ...]:
+    return (*model.sources, *in_order(set(kinds) - set(model.sources)))
 
 
 def fold_in(
@@ -64,13 +71,13 @@ def fold_in(
     if len(repeated) == len(marks):
         return Learned(_as_it_was(model, settings, warnings))
 
-    sources = (*model.sources, *sorted(set(kinds) - set(model.sources), key=lambda one: (one.is_long, one.name)))
+    sources, n_dimensions = _sources_after(model, kinds), model.space.n_dimensions if model.space else 0
     is_long = np.array([source.is_long for source in sources])
     # A file that `fit` shares repeats the seed words, which must not bring back a name that has been changed since.
     seeds = dict(settings.corpus.seeds().items() - model.settings.corpus.seeds().items())
     with runtime.progress.step("vocabulary"):
-        packs = pack_tokens(rows, ["" if one.name in repeated else one.name for one in sources], False).persist("packs")
-        packs = merge_near_copies(packs).persist("merged")
+        packs = pack_tokens(rows, ["" if one.name in repeated else one.name for one in sources], False, n_dimensions)
+        packs = merge_near_copies(packs.persist("packs")).persist("merged")
         terms = count_vocabulary(packs, 1, max(BATCH_TERMS, 2 * settings.corpus.max_vocabulary))
         grown = grow(model.vocabulary, model.memory, terms, settings.corpus)
         names = component_names(model, [*(pinned_names(packs) if has_pins else ()), *seeds])
@@ -83,6 +90,7 @@ def fold_in(
         corpus = _corpus(engine, is_long, grown.vocabulary, names, seeds, settings)
         if not corpus.n_documents.any():
             return Learned(_as_it_was(model, settings, [*warnings, _nothing_known(model, sources)]))
+        corpus = replace(corpus, n_dimensions=n_dimensions)
         runtime.check_room(settings, corpus)
         folded = fold(earlier, corpus, settings.model, draws.generator(settings.model.seed, memory.updates))
     model, changes = succeed(model, earlier, folded, grown, names)

@@ -14,8 +14,8 @@ from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import Folder, open_folder
 from ddmafs_spark.pipeline.checkpoints import Checkpoints
 
-# These shape the corpus, whose fingerprint stands for them. Checkpoints from before they existed keep their names.
-_IN_FINGERPRINT = "text_rules", "encoder"
+# This shapes the corpus, whose fingerprint stands for it. Checkpoints from before it existed keep their names.
+_IN_FINGERPRINT = ("text_rules",)
 
 
 @contextmanager
@@ -30,7 +30,8 @@ def work_in(
     checkpoints = _NamedByContent(work, settings.flat(), run.checkpoint_seconds) if settings else None
     yield _claimed(work), checkpoints
     if checkpoints:
-        checkpoints.folder.delete()
+        for folder in checkpoints.folder, *checkpoints.vectors:
+            folder.delete()
 
 
 def _claimed(work: Folder) -> Folder:
@@ -51,9 +52,14 @@ class _NamedByContent(Checkpoints):
         # The corpus is not known until the sampler asks to resume.
         super().__init__(work.child(_digest(settings, "")), settings, every_seconds)
         self.work = work
+        self.vectors: list[Folder] = []
 
     def pin_versions(self, delta_versions: Mapping[str, int | None]) -> None:
         """The caller has read the rows, so there is no version to record."""
+
+    def folder_for_vectors(self, name: str) -> Folder:
+        self.vectors.append(self.work.child(_digest(self.settings, name)))
+        return self.vectors[-1]
 
     def resume(self, state_type: type, fingerprint: str) -> Position[Any] | None:
         self.folder = self.work.child(_digest(self.settings, fingerprint))

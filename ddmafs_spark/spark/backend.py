@@ -46,6 +46,8 @@ SHUFFLE_BYTES, SWEEP_BYTES = 48 * 2**20, 512 * 2**20
 CONNECT_CORES = 8
 # What a row counts for beside its text.
 ROW_BYTES = 8
+# And if it is to be encoded: about the size of its vector. This also hands that slow work to the executors sooner.
+ENCODED_ROW_BYTES = 800
 
 _OPTIONAL = "tokens", "language", "time", "pin"
 
@@ -66,9 +68,11 @@ class SparkBackend:
         return read_source(self.require_session(), part.source, delta_version)
 
     def place(
-        self, inputs: Mapping[str, Input], settings: RunSettings, staged: Folder | None
+        self, inputs: Mapping[str, Input], settings: RunSettings, staged: Folder | None, encodes: bool
     ) -> AbstractContextManager[Placement]:
-        return place(self.require_session(), {name: one.frame for name, one in inputs.items()}, settings, staged)
+        return place(
+            self.require_session(), {name: one.frame for name, one in inputs.items()}, settings, staged, encodes
+        )
 
     def explained(self, subject: str) -> AbstractContextManager[None]:
         return explained(subject)
@@ -93,15 +97,20 @@ def current_session() -> SparkSession | None:
 
 @contextmanager
 def place(
-    spark: SparkSession, frames: Mapping[str, DataFrame], settings: RunSettings, folder: Folder | None
+    spark: SparkSession,
+    frames: Mapping[str, DataFrame],
+    settings: RunSettings,
+    folder: Folder | None,
+    encodes: bool = False,
 ) -> Iterator[Placement]:
     """Join the sources' rows, and choose the engine. `folder` takes staged data, and is deleted afterwards."""
     frame = reduce(_union, frames.values())
     size, n_rows, constants = _measure(frame, list(frames))
+    size += n_rows * ENCODED_ROW_BYTES * encodes
     master = None if is_connect(spark) else spark.sparkContext.master
     in_process = in_process_bytes(master, machine_bytes(), "kept" in frame.columns)
     engine = _choose(settings.engine, size, in_process, is_connect(spark))
-    log.info("Using the %s engine for %.1f MB of text", engine, size / 1e6)
+    log.info("Using the %s engine for %.1f MB of input", engine, size / 1e6)
     runtime = Runtime(check_room=partial(check_room, spark, engine), engine=engine, spark_version=spark.version)
     if engine == "driver":
         yield Placement(LocalRows(to_arrow(frame)), n_rows, runtime)
@@ -138,8 +147,10 @@ def _union(left: DataFrame, right: DataFrame) -> DataFrame:
 
 
 def _measure(frame: DataFrame, sources: list[str]) -> tuple[int, int, dict[str, pa.Scalar]]:
-    """The bytes of text, the number of rows, and the columns that have one value in every row."""
+    """The bytes of text and vectors, the number of rows, and the columns that have one value in every row."""
     size = F.coalesce(F.octet_length("text"), F.octet_length(F.array_join("tokens", " ")), F.lit(0)) + ROW_BYTES
+    if "vector" in frame.columns:
+        size += 4 * F.coalesce(F.array_size("vector"), F.lit(0))
     sums = F.sum(size).alias("size"), F.count("*").alias("rows"), *(F.count(name).alias(name) for name in _OPTIONAL)
     found = {row["source"]: row for row in frame.groupBy("source").agg(*sums).collect()}
     if empty := [name for name in sources if name not in found]:
@@ -158,7 +169,7 @@ def _choose(asked: str, size: int, in_process: int, on_connect: bool) -> str:
         raise UserError("Spark Connect has no RDDs. Use --engine dataframe, or leave the engine to auto.")
     if asked == "driver" and size > MAX_DRIVER_BYTES:
         raise UserError(
-            f"The driver engine takes up to {MAX_DRIVER_BYTES // 10**6} MB of text, and the input has "
+            f"The driver engine takes up to {MAX_DRIVER_BYTES // 10**6} MB of text and vectors, and the input has "
             f"{size // 10**6:,} MB. Leave --engine to auto."
         )
     return asked

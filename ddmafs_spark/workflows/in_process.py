@@ -9,11 +9,13 @@ from ddmafs_spark.config.fit import FitSettings
 from ddmafs_spark.config.update import CHANGEABLE, UpdateSettings, settings_after
 from ddmafs_spark.corpus.rows import LocalRows
 from ddmafs_spark.corpus.texts import input_table
+from ddmafs_spark.encoder.sentences import SentenceEncoder
 from ddmafs_spark.model.sources import known_as
 from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.pipeline.assign import labelled
 from ddmafs_spark.pipeline.batch import Batch
 from ddmafs_spark.pipeline.describe import Learned
+from ddmafs_spark.pipeline.encoders import encoder_for_fit, encoder_of
 from ddmafs_spark.pipeline.fit import fit_model
 from ddmafs_spark.pipeline.update import update_model
 
@@ -26,8 +28,8 @@ def fit_texts(texts: Texts, long: Collection[str] = ("long",), **values: Any) ->
     A source is a list of strings or an `input_table`. Those named in `long` hold long documents.
     """
     settings = FitSettings.pick(values)
-    _check_names(values, settings.flat())
-    batch = _batch(texts, [SourceKind(name, name in long) for name in texts])
+    _check_names(values, [*settings.flat(), "encoder"])
+    batch = _batch(texts, [SourceKind(name, name in long) for name in texts], encoder_for_fit(settings, [], values))
     trained, rows = fit_model(batch, settings)
     return trained, labelled(batch, rows, trained.model).collect()
 
@@ -38,7 +40,8 @@ def update_texts(
     """Fold texts into a model, and return their labelled rows too. They are given as to `fit_texts`."""
     _check_names(values, [*CHANGEABLE, "half_life"])
     settings = settings_after(model.settings, values)
-    batch = _batch(texts, known_as(model, [SourceKind(name, name in long) for name in texts], may_add=True))
+    sources = known_as(model, [SourceKind(name, name in long) for name in texts], may_add=True)
+    batch = _batch(texts, sources, encoder_of(model, None))
     updated, rows = update_model(batch, model, settings, UpdateSettings.pick(values))
     return updated, labelled(batch, rows, updated.model).collect()
 
@@ -48,9 +51,10 @@ def _check_names(values: Mapping[str, Any], known: Collection[str]) -> None:
         raise TypeError(f"Unknown settings: {sorted(unknown)}")
 
 
-def _batch(texts: Texts, sources: Sequence[SourceKind]) -> Batch:
-    table = pa.concat_tables(
+def _batch(texts: Texts, sources: Sequence[SourceKind], encoder: SentenceEncoder | None) -> Batch:
+    tables = (
         one if isinstance(one, pa.Table) else input_table(source.name, one)
         for source, one in zip(sources, texts.values(), strict=True)
     )
-    return Batch(LocalRows(table), len(table), sources, has_pins=table["pin"].null_count < len(table))
+    table = pa.concat_tables(tables, promote_options="default")
+    return Batch(LocalRows(table), len(table), sources, table["pin"].null_count < len(table), encoder=encoder)

@@ -1,0 +1,204 @@
+"""Vectors through the three fronts, with an encoder that knows the planted words and one synonym for each topic."""
+
+import shutil
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ddmafs_spark
+from ddmafs_spark.cli import main
+from ddmafs_spark.corpus import encoding
+from ddmafs_spark.encoder.loading import load_encoder, reload_encoder
+from ddmafs_spark.encoder.sentences import SentenceEncoder
+from ddmafs_spark.errors import UserError
+from tests.planted import planted, word
+from tests.toy_encoder import LENGTH, write_encoder
+
+SYNONYMS = ["alpha", "beta", "gamma", "delta"]
+LABELS = ["cluster", "probability", "score", "status"]
+
+
+def toy(folder, seed=0):
+    random = np.random.default_rng(seed)
+    meanings = random.normal(size=(12, LENGTH))
+    topics = [*np.repeat([0, 1, 2, 3, 11], 48), 0, 1, 2, 3]
+    words = [word(topic, rank) for topic in (0, 1, 2, 3, 11) for rank in range(48)] + SYNONYMS
+    return write_encoder(folder, words, meanings[topics] + random.normal(size=(len(topics), LENGTH)) / 2)
+
+
+@pytest.fixture(scope="module")
+def encoder(tmp_path_factory):
+    return toy(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="module")
+def posts(encoder):
+    frame = planted(300, 6)
+    frame.loc[:3, "text"] = "alpha", None, frame.text[4], "RT @ann: " + frame.text[4]
+    vectors = load_encoder(encoder).encode(frame.text.fillna("nothing").tolist())
+    return frame.assign(emb=[None if row == 9 else vector.tolist() for row, vector in enumerate(vectors)])
+
+
+@pytest.fixture(scope="module")
+def articles():
+    return planted(20, 60, seed=1)
+
+
+@pytest.fixture(scope="module")
+def encoded(posts, articles, encoder):
+    return ddmafs_spark.fit(posts, long=articles, encoder=encoder)
+
+
+@pytest.fixture(scope="module")
+def given(posts):
+    return ddmafs_spark.fit(posts, vector_col="emb")
+
+
+@pytest.fixture
+def seen(monkeypatch):
+    """The planted texts that reach the encoder."""
+    texts, encode = [], SentenceEncoder.encode
+
+    def spy(self, some, threads=None):
+        texts.extend(text for text in some if "x" in text)
+        return encode(self, some, threads)
+
+    monkeypatch.setattr(SentenceEncoder, "encode", spy)
+    return texts
+
+
+def labels(rows):
+    frame = pd.DataFrame([one._asdict() for one in rows]) if isinstance(rows, list) else rows
+    return frame[LABELS].astype({"cluster": float}).fillna(-1).to_numpy().tolist()
+
+
+def ddmafs(*arguments):
+    main([str(one) for one in arguments])
+
+
+def test_a_text_gets_the_same_label_in_the_fit_alone_and_from_the_saved_model(encoded, given, posts, tmp_path):
+    encoded.save(tmp_path / "encoded")
+    given.save(tmp_path / "given")
+    first, second = (ddmafs_spark.load_model(tmp_path / name) for name in ("encoded", "given"))
+    assert labels([first.assign([text])[0] for text in posts.text[:12]]) == labels(encoded.assignments[:12])
+    alone = [second.assign([row.text], vectors=[row.emb])[0] for row in posts[:12].itertuples()]
+    assert labels(alone) == labels(given.assignments[:12])
+
+
+def test_a_vector_is_enough_for_a_cluster_and_so_are_words(encoded, given):
+    assert [one.status for one in encoded.assign(["alpha", "what is it", None, "42"])][:3] == ["ok", "ok", "missing"]
+    assert given.assignments.status[[0, 1, 9]].tolist() == ["ok", "missing", "ok"]
+
+
+def test_each_distinct_text_is_encoded_once_even_if_the_run_is_interrupted(posts, encoder, seen, tmp_path, monkeypatch):
+    monkeypatch.setattr(encoding, "ROUND_BYTES", 2_000)
+    whole = ddmafs_spark.fit(posts, encoder=encoder)
+    assert sorted(seen) == sorted(set(posts.text[4:]))
+    seen.clear()
+
+    def interrupted(*arguments, encode=encoding.encode):
+        if len(seen) > 100:
+            raise KeyboardInterrupt
+        return encode(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(encoding, "encode", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            ddmafs_spark.fit(posts, encoder=encoder, work_dir=tmp_path)
+    resumed = ddmafs_spark.fit(posts[::-1], encoder=encoder, work_dir=tmp_path)
+    assert sorted(seen) == sorted(set(posts.text[4:]))
+    assert labels(resumed.assignments[::-1]) == labels(whole.assignments)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_interrupted_command_keeps_its_vectors_for_the_next_try(posts, encoder, seen, tmp_path):
+    posts.to_parquet(tmp_path / "posts.parquet")
+    command = "fit", "--short", tmp_path / "posts.parquet", "--encoder", encoder, "--out", tmp_path / "out"
+    with (
+        mock.patch("ddmafs_spark.pipeline.fit.train", side_effect=MemoryError),
+        pytest.raises((MemoryError, SystemExit)),
+    ):
+        ddmafs(*command)
+    ddmafs(*command)
+    assert sorted(seen) == sorted(set(posts.text[4:]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["encoded", "given"])
+def test_the_commands_get_vectors_as_the_fit_did(request, way, posts, tmp_path, capsys):
+    model = request.getfixturevalue(way)
+    model.save(tmp_path / "model")
+    posts.to_parquet(tmp_path / "posts.parquet")
+    posts[:200].to_parquet(tmp_path / "fewer.parquet")
+    shared = "--model", tmp_path / "model", "--short"
+    ddmafs("assign", *shared, tmp_path / "posts.parquet", "--out", tmp_path / "assigned")
+    assert labels(pd.read_parquet(tmp_path / "assigned/assignments")) == labels(model.assignments[:300])
+    ddmafs("update", *shared, tmp_path / "fewer.parquet", "--out", tmp_path / "updated")
+    assert pd.read_parquet(tmp_path / "updated/assignments").status[0] == "ok"
+    capsys.readouterr()
+    ddmafs("evaluate", *shared, tmp_path / "posts.parquet", "--label-col", "topic")
+    assert "1 have no cluster" in capsys.readouterr().out
+    ddmafs("evaluate", *shared, tmp_path / "posts.parquet", "--seeds", 2)
+    assert "hardly depend on the seed" in capsys.readouterr().out
+
+
+def test_a_model_finds_its_encoder_where_it_is_told_and_takes_no_other(posts, tmp_path):
+    model = ddmafs_spark.fit(posts, encoder=toy(tmp_path / "first"))
+    model.save(tmp_path / "model")
+    shutil.move(tmp_path / "first", tmp_path / "moved")
+    reload_encoder.cache_clear()
+    with pytest.raises(UserError, match="first is neither a folder"):
+        ddmafs_spark.load_model(tmp_path / "model").assign(["alpha"])
+    moved = ddmafs_spark.load_model(tmp_path / "model", encoder=tmp_path / "moved")
+    assert labels(moved.assign(posts.text[:5])) == labels(model.assignments[:5])
+    assert model.update(posts[:200], encoder=tmp_path / "moved").assign(["alpha"])[0].status == "ok"
+    with pytest.raises(UserError, match="other is another"):
+        model.update(posts[:200], encoder=toy(tmp_path / "other", seed=1))
+
+
+def test_ways_that_do_not_go_together_are_refused(encoded, given, posts, encoder):
+    cut = posts.assign(emb=[one and one[:9] for one in posts.emb])
+    refused = {
+        "only one of them": lambda: ddmafs_spark.fit(posts, encoder=encoder, vector_col="emb"),
+        "paper uses words alone": lambda: ddmafs_spark.fit(posts, encoder=encoder, method="paper"),
+        "fitted with words alone": lambda: ddmafs_spark.fit(posts).update(posts, vector_col="emb"),
+        "fitted with the encoder": lambda: encoded.update(posts, vector_col="emb"),
+        "fitted with given vectors": lambda: given.update(posts, encoder=encoder),
+        "'emb'": lambda: given.update(posts.drop(columns="emb")),
+        "has 9 numbers, but the model's have 32": lambda: given.update(cut),
+        "numbers, but that of": lambda: ddmafs_spark.fit(posts, cut, vector_col="emb", long_vector_col="emb"),
+        "2 texts, but 1 vectors": lambda: given.assign(["one", "two"], vectors=[[1.0]]),
+        "takes no vectors": lambda: encoded.assign(["one"], vectors=[[1.0]]),
+    }
+    for message, call in refused.items():
+        with pytest.raises(UserError, match=message):
+            call()
+
+
+def test_a_source_without_vectors_and_vectors_of_another_encoder_are_warned_of(posts, articles):
+    own = posts.assign(emb=[one and [*one, *[0.0] * 8] for one in posts.emb])
+    model = ddmafs_spark.fit(own, long=articles, vector_col="emb")
+    assert "'long' has a vector" in model.summary.record["warnings"][0]
+    assert "another encoder" not in repr(model.update(own[:200]).summary)
+    assert "another encoder" in repr(model.update(own[:200].assign(emb=lambda f: f.emb.str[::-1])).summary)
+
+
+@pytest.mark.parametrize(("way", "engine"), [("encoded", "rdd"), ("encoded", "dataframe"), ("given", "rdd")])
+def test_spark_gives_the_labels_of_one_process(
+    spark, request, way, engine, posts, articles, encoder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(encoding, "ROUND_BYTES", 3_000)
+    posts.to_parquet(tmp_path / "posts.parquet")
+    frame, work = spark.read.parquet(str(tmp_path / "posts.parquet")), str(tmp_path / "work")
+    long = spark.createDataFrame(articles) if way == "encoded" else None
+    params = {"encoder": encoder} if way == "encoded" else {"vectorCol": "emb"}
+    estimator = ddmafs_spark.DDMAfs(engine=engine, workDir=work if engine == "dataframe" else None, **params)
+    estimator.fit(frame, long=long).save(str(tmp_path / "model"))
+
+    stream = spark.readStream.schema(frame.schema).parquet(str(tmp_path / "posts.parq*"))
+    writer = ddmafs_spark.DDMAfsModel.load(str(tmp_path / "model")).transform(stream).writeStream.format("memory")
+    writer.queryName("meaning").trigger(availableNow=True).start().awaitTermination()
+    found = spark.table("meaning").toPandas().set_index("id").loc[posts.id]
+    assert labels(found) == labels(request.getfixturevalue(way).assignments[:300])
