@@ -25,6 +25,8 @@ def names_from(
         raise UserError(
             f"Give a function that takes a topic's words and examples and returns a name, not {function!r}."
         )
+    if "clusters" not in tables:
+        raise UserError("The model was opened without its tables, which hold the examples. Open a whole OUTPUT.")
     table, key = (tables["topics"], "topic") if "topics" in tables else (tables["clusters"], "cluster")
     rows, names, taken = {row[key]: row for row in table.to_pylist()}, {}, set(model.topics.names.values())
     for id_ in _unnamed(model, level):

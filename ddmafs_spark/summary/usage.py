@@ -121,7 +121,14 @@ def _cased(runs: list[_Run], found: list[list[Spelling | None]]) -> Iterator[dic
         for one, n in told.items():
             if one:
                 by_form[one.text.lower()].append((one, n))
-        yield {_case(own, everywhere[form]): run.uses * sum(n for _, n in own) / total for form, own in by_form.items()}
+        uses = {_case(own, everywhere[form]): sum(n for _, n in own) for form, own in by_form.items()}
+        yield {text: run.uses * n / total for text, n in uses.items() if _is_tight(text, len(run.words))}
+
+
+def _is_tight(text: str, n_terms: int) -> bool:
+    """Only a name may have stop words in it: "Bank of England", but not "damage in the town"."""
+    words = text.split()
+    return len(words) <= n_terms or n_terms == 1 or sum(word[0].isupper() for word in words) >= n_terms
 
 
 def _case(own: list[tuple[Spelling, int]], everywhere: Counter[str]) -> str:

@@ -39,6 +39,14 @@ def test_phrases_stay_whole_and_words_keep_the_case_that_people_mean():
     assert sorted(space.split(", ")) == ["NASA", "iPhone", "rockets"]
 
 
+def test_only_a_name_has_stop_words_in_it():
+    bank = [f"{word}, the Bank of England" for word in ("rates", "loans", "gold")]
+    quake = [f"el terremoto de la costa, {word}" for word in ("noche", "ciudad", "sismo")]
+    bank, quake = labels(bank, quake)
+    assert bank.startswith("Bank of England, ")
+    assert set(quake.split(", ")[:2]) == {"terremoto", "costa"}
+
+
 def test_words_that_a_comma_parts_are_no_phrase():
     (label,) = labels([f"tea, milk, {word}" for word in ("cup", "pot", "jug")])
     assert set(label.split(", ")[:2]) == {"tea", "milk"}
