@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
+import ddmafs_spark
 from ddmafs_spark.workflows.in_process import fit_texts
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -25,3 +26,10 @@ def test_other_languages_cluster_with_only_the_language_set(data_dir, corpus, la
 def test_the_shipped_example_gives_its_topics():
     posts, articles = pd.read_csv(EXAMPLES / "posts.csv"), pd.read_json(EXAMPLES / "articles.jsonl", lines=True)
     assert nmi_of_fit({"short": list(posts.text), "long": list(articles.text)}, posts.topic) >= 0.9
+
+
+def test_function_words_of_another_language_name_no_topic():
+    model = ddmafs_spark.fit(str(Path(__file__).with_name("mixed-language.csv")))
+    shown = " ".join([*model.labels.values(), *model.clusters.top_words.explode()]).replace(",", "").split()
+    assert {"terremoto", "flood"} <= set(shown)
+    assert set(shown).isdisjoint({"de", "el", "en", "la", "por"})

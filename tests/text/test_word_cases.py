@@ -7,8 +7,10 @@ import pyarrow as pa
 import pytest
 
 from ddmafs_spark.config.text import LANGUAGE_NAMES, TextSettings
+from ddmafs_spark.corpus.terms import tokenise as tokenise_rows
+from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.text.stop_words import stop_list
-from ddmafs_spark.text.tokeniser import Tokeniser
+from ddmafs_spark.text.tokeniser import SEPARATOR, Tokeniser
 
 KEPT = [
     ("en", "WHO", "WHO"),
@@ -116,6 +118,22 @@ def test_rows_of_a_batch_are_judged_one_by_one():
 )
 def test_the_first_rules_give_the_terms_that_they_gave(language, text, terms):
     assert tokenise(language, text, text_rules=1).terms == terms.split()
+
+
+def test_spark_gives_the_same_terms(spark):
+    from ddmafs_spark.spark.rows import SparkRows
+    from ddmafs_spark.spark.stage import Stage
+
+    cases = [case[:2] for case in KEPT + MIXED + ONE_TERM]
+    languages, texts = zip(*cases, strict=True)
+    table = input_table("short", texts, language=languages).drop_columns(["time"])
+    rows = [tuple(row.values()) for row in table.to_pylist()]
+    schema = "id string, source string, text string, tokens array<string>, language string, pin string"
+    frame = SparkRows(spark.createDataFrame(rows, schema), Stage(spark, None, partitions=1))
+    found = tokenise_rows(frame, Tokeniser(TextSettings())).collect().to_pylist()
+    assert {int(row["id"]): row["terms"] for row in found} == {
+        at: SEPARATOR.join(tokenise(*case).terms) for at, case in enumerate(cases)
+    }
 
 
 def test_the_lists_are_those_that_saved_models_were_fitted_with():
