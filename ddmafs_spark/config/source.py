@@ -17,7 +17,7 @@ EPOCH = "epoch"
 class Source(Group):
     """A named set of short texts or long documents, and how to read it.
 
-    `shares_columns` says that `text_col` and `id_col` were given for several sources at once, so may not suit this one.
+    `shares_columns` says that the job has other sources, for which a setting that cannot apply here may be meant.
     """
 
     name: str = "short"

@@ -20,10 +20,9 @@ from ddmafs_spark.io.inputs.formats import choose, extension, is_hidden
 from ddmafs_spark.io.inputs.json_columns import json_tables
 from ddmafs_spark.io.inputs.json_layouts import documents
 from ddmafs_spark.io.inputs.json_records import read_objects
-from ddmafs_spark.io.inputs.names import simplified
 from ddmafs_spark.io.inputs.reading import Piece, Reading, batched
 from ddmafs_spark.io.inputs.sheets import read_workbook
-from ddmafs_spark.io.inputs.twitter import TWEET_KEYS
+from ddmafs_spark.io.inputs.twitter import may_hold_tweets
 from ddmafs_spark.io.inputs.values import as_plain
 
 LINES = pa.schema([("text", pa.string())])
@@ -82,7 +81,7 @@ def _read_parquet(file: str, stream: IO[bytes], reading: Reading) -> Iterator[pa
     try:
         stored = pq.ParquetFile(stream, coerce_int96_timestamp_unit="us")
         names = stored.schema_arrow.names
-        table = stored.read([name for name in names if reading.uses(name) or simplified(name) in TWEET_KEYS])
+        table = stored.read([one.name for one in stored.schema_arrow if reading.uses(one.name) or may_hold_tweets(one)])
     except (pa.ArrowException, OSError) as error:
         raise UserError(
             f"{file} is damaged or is not Parquet ({' '.join(str(error).split())[:200]}). Export it again, or name its "

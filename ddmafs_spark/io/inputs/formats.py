@@ -41,7 +41,7 @@ _ACCOUNTS = {r"(manifest|account)\.js": r"tweets?(-part\d+)?\.js", r"actor\.json
 _UNUSED = {
     **dict.fromkeys(("parquet", "delta", "table", "json"), ("delimiter",)),
     **dict.fromkeys(("xlsx", "car"), ("delimiter", "encoding")),
-    **dict.fromkeys(("lines", "files"), ("delimiter",)),
+    **dict.fromkeys(("lines", "files"), ("delimiter", "text_col", "id_col")),
 }
 
 
@@ -69,26 +69,28 @@ def extension(file: str) -> str:
 
 def choose(files: Sequence[str], source: Source, kind: str, first_lines: Callable[[str], list[str]]) -> Chosen:
     """Choose among the files of a `kind` of input: a file, a folder or a glob."""
+    # Excel keeps a file called ~$name beside each open workbook.
     wanted = _posts_of_account(files) or [one for one in files if not posixpath.basename(one).startswith("~$")] or files
-    data = [
-        file
-        for file in wanted
-        if not _NOTES.match(posixpath.basename(file)) or FORMATS.get(extension(file), "text") != "text"
-    ]
-    is_tables = source.input_format not in ("lines", "files") and any(
-        FORMATS.get(extension(one), "text") != "text" for one in data
-    )
-    notes = sorted(set(wanted) - set(data)) if is_tables else []
-    wanted = data if notes else wanted
-    warnings = (
-        [f"{source.path} also holds {listed(map(posixpath.basename, notes))}, which was not read."] if notes else []
-    )
+    notes = _notes(wanted) if source.input_format not in ("lines", "files") else []
+    wanted = [file for file in wanted if file not in notes]
+    shown = listed(map(posixpath.basename, notes))
+    warnings = (f"{source.path} also holds {shown}, which was not read.",) if notes else ()
     if all(extension(file) == ".zip" for file in wanted):
-        return Chosen("zip", tuple(wanted), tuple(warnings))
+        return Chosen("zip", tuple(wanted), warnings)
     found = source.input_format or _named_format(wanted, source)
     if found in ("text", "unnamed"):
         found = _table_format(first_lines(wanted[0]), source) or _text_format(wanted, source, kind, found)
     return Chosen(found, tuple(wanted), (*warnings, *check_settings(found, source)))
+
+
+def _is_table(ending: str) -> bool:
+    return FORMATS.get(ending, "text") != "text"
+
+
+def _notes(files: Sequence[str]) -> list[str]:
+    """A README or a licence beside tables. Among text files, it is one more document."""
+    others = [file for file in files if not _is_table(extension(file))]
+    return [file for file in others if _NOTES.match(posixpath.basename(file))] if len(others) < len(files) else []
 
 
 def _posts_of_account(files: Sequence[str]) -> list[str]:
@@ -100,8 +102,7 @@ def _posts_of_account(files: Sequence[str]) -> list[str]:
 
 def _named_format(files: Sequence[str], source: Source) -> str:
     endings = Counter(map(extension, files))
-    formats = {FORMATS.get(ending, ending or "text").replace("tsv", "csv") for ending in endings}
-    if len(formats) > 1:
+    if len(set(map(_reader, endings))) > 1:
         raise _several_formats(files, endings, source)
     ending, name = extension(files[0]), posixpath.basename(files[0])
     if ending in UNREAD:
@@ -110,15 +111,15 @@ def _named_format(files: Sequence[str], source: Source) -> str:
     return "csv" if source.delimiter and found in ("text", "unnamed") else found
 
 
+def _reader(ending: str) -> str:
+    return FORMATS.get(ending, ending or "text").replace("tsv", "csv")
+
+
 def _several_formats(files: Sequence[str], endings: Counter[str], source: Source) -> UserError:
     """Advise the glob for the commonest kind of table, or else of text."""
-    best = max(endings, key=lambda one: (FORMATS.get(one, "text") != "text", one in FORMATS, endings[one]))
+    best = max(endings, key=lambda one: (_is_table(one), one in FORMATS, endings[one]))
     own = [file for file in files if extension(file) == best]
-    other = next(
-        file
-        for file in files
-        if FORMATS.get(extension(file)) != FORMATS.get(best) or extension(file) not in (best, *FORMATS)
-    )
+    other = next(file for file in files if _reader(extension(file)) != _reader(best))
     root = posixpath.commonprefix([file.split("/")[:-1] for file in files])
     tails = {"*/" * (file.count("/") - len(root)) + "*" + file[file.lower().rindex(best) :] for file in own}
     folder = re.sub(r"([*?\[{])", r"[\1]", "/".join(root))
@@ -134,7 +135,7 @@ def _table_format(lines: list[str], source: Source) -> str | None:
     if lines and re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', "".join(lines[:3])):
         return "json"
     is_asked = source.text_col != "text" or bool(source.id_col or source.time_col)
-    # A title may stand above the header. But prose has lines with such words too, so only a flag makes us look.
+    # A title may stand above the header. But prose has lines with such words too, so it is sought only if a flag asks.
     for number, line in enumerate(lines[: HEADER_LINES if is_asked and not source.is_long else 1]):
         for delimiter in DELIMITERS:
             keys = set(map(simplified, next(csv.reader([line[:10_000].replace("\0", " ")], delimiter=delimiter))))
@@ -156,21 +157,23 @@ def _text_format(files: Sequence[str], source: Source, kind: str, named: str) ->
 
 def check_settings(found: str, source: Source) -> list[str]:
     """Refuse a setting that cannot apply to a format. One that may be meant for another source gets a warning."""
-    given = {"delimiter": source.delimiter, "encoding": source.encoding != UTF_8}
-    for setting in (one for one in _UNUSED.get(found, ()) if given[one]):
-        raise UserError(f"{flag(setting)} cannot apply to {source.path}, which is read as {found}. Leave it out.")
-    if source.time_format and not source.time_col:
-        raise UserError("--time-format cannot apply without --time-col. Name the column of times, or leave it out.")
-    plain = without_columns({found}, source)
-    named = [flag(one) for one in ("text_col", "id_col") if getattr(source, one) != getattr(plain, one)]
-    if not named or source.is_long or (found == "files" and named == ["--id-col"] and source.id_col == "id"):
-        return []
-    cause = (
-        f"{' and '.join(named)} cannot apply to {source.path}, which is read as {found}, with no columns of its own."
+    given = {
+        "delimiter": source.delimiter,
+        "encoding": source.encoding != UTF_8,
+        # The long documents take these two from the short texts.
+        "text_col": source.text_col != "text" and not source.is_long,
+        "id_col": source.id_col and not source.is_long and (found, source.id_col) != ("files", "id"),
+    }
+    unused = " and ".join(flag(setting) for setting in _UNUSED.get(found, ()) if given[setting])
+    other = ", or give --input-format csv if it has a header" if found in ("lines", "files") else ""
+    faults = (
+        [f"{unused} cannot apply to {source.path}, which is read as {found}. Leave it out{other}."] if unused else []
     )
-    if source.shares_columns:
-        return [cause]
-    raise UserError(f"{cause} Leave out what cannot apply or, if it has a header, give --input-format csv.")
+    if source.time_format and not source.time_col:
+        faults.append("--time-format cannot apply without --time-col. Name the column of times, or leave it out.")
+    if faults and not source.shares_columns:
+        raise UserError(faults[0])
+    return faults
 
 
 def without_columns(formats: set[str], source: Source) -> Source:

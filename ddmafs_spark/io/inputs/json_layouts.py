@@ -38,13 +38,12 @@ def _from_pandas(table: Record, key: str) -> Iterable[Record] | None:
         return (dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True))
     if kinds != {dict}:
         return None
-    first = next(iter(table.values()))
-    if not all(inner.keys() == first.keys() for inner in table.values()):
-        return None
+    inner = dict.fromkeys(name for values in table.values() for name in values)
     # The default index is numbers. With another, the object could as well be one document in several languages.
-    if {key, "id"} <= names or (first and "." not in key and all(map(str.isdigit, first))):
-        return ({name: column[row] for name, column in table.items()} for row in first)
-    return table.values() if key in map(simplified, first) and (len(table) > 1 or "0" in table) else None
+    if {key, "id"} <= names or (inner and "." not in key and all(map(str.isdigit, inner))):
+        return ({name: column.get(row) for name, column in table.items()} for row in inner)
+    has_texts = all(key in map(simplified, row) for row in table.values())
+    return table.values() if has_texts and (len(table) > 1 or "0" in table) else None
 
 
 def _from_mastodon(outbox: Record) -> Iterator[Record]:

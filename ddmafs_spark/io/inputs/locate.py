@@ -85,6 +85,8 @@ def local_files(source: Source) -> tuple[list[str], str]:
     """The files of a local input, in order, and whether it is a file, a folder or a glob."""
     path = _local(source.path)
     files = check_found(source, _files(source.path) if source.path.strip() and _matches(path) else None)
+    if pipe := next((file for file in files if os.path.exists(file) and not os.path.isfile(file)), None):
+        raise UserError(f"{pipe} is a pipe or a device, which cannot be read twice. Save its content to a file.")
     above = folder_above(path)
     if source.input_format != "parquet" and above != path and needs_delta(above):
         raise inside_delta(source.path, above)

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -43,7 +44,7 @@ class Reading:
 
     def uses(self, name: str) -> bool:
         """Whether a column or a field may be needed. One that is not keeps its name, for messages, and no value."""
-        return self.uses_all or simplified(name) in self._mentions or "*" in self._mentions
+        return self.uses_all or _is_mentioned(simplified(name), self._mentions)
 
     @functools.cached_property
     def _mentions(self) -> str:
@@ -53,6 +54,11 @@ class Reading:
 def mentions(source: Source) -> str:
     """A text that holds the name of every column and field that a source uses, and perhaps of others."""
     return simplified(" ".join((*named_columns(source).values(), *source.keep_cols, source.where or "")))
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_mentioned(name: str, text: str) -> bool:
+    return "*" in text or bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text))
 
 
 def named_columns(source: Source) -> dict[str, str]:

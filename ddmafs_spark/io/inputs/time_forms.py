@@ -53,13 +53,13 @@ COMPACT = re.compile(
     rf"|(?=[2-9])(?:\d\d{_MM}{_DD}|{_DD}{_MM}\d\d){_HH}[0-5]\d"
 )
 
-_NUMBERS = {"M": "month", "L": "month", "d": "day", "m": "minute", "s": "second", **dict.fromkeys("HhK", "hour")}
+_NUMBERS = {"M": "month", "L": "month", "d": "day", "m": "minute", "s": "second", **dict.fromkeys("HhKk", "hour")}
 _LETTERS = {
     "S": r"(?P<fraction>\d{1,9})",
     "a": "(?P<half>[ap])m",
     "E": _WEEKDAY,
     **dict.fromkeys("XxZO", rf"(?:z|gmt|utc|(?:gmt|utc)?(?P<offset>{_OFFSET}))"),
-    **dict.fromkeys("zV", rf"(?P<zone>{_ZONE_NAME}|{_OFFSET})"),
+    **dict.fromkeys("zV", rf"(?:(?:gmt|utc)?(?P<offset>{_OFFSET})|(?P<zone>{_ZONE_NAME}))"),
     "[": "(?:",
     "]": ")?",
 }

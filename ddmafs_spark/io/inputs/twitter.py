@@ -43,6 +43,12 @@ class Texts:
     ids: list[Found]
 
 
+def may_hold_tweets(column: pa.Field) -> bool:
+    """Whether a column may be needed to tell tweets and their whole texts."""
+    key = simplified(column.name)
+    return key in (*_MARKS, *_TEXTS) or (key in TWEET_KEYS and pa.types.is_nested(column.type))
+
+
 def wrapper_of(schema: pa.Schema, text_col: str) -> Found | None:
     """The column whose struct, or each of whose structs, is a document, if the row itself is not."""
     for name in _WRAPPERS:

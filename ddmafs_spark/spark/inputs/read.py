@@ -5,28 +5,21 @@ import re
 from dataclasses import replace
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_type
-from pyspark.sql.types import StructField, StructType
+from pyspark.sql import SparkSession
 
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.connect import is_connect
 from ddmafs_spark.io.folder import open_folder
-from ddmafs_spark.io.inputs.contents import check_agreement, common_schema, summarised
+from ddmafs_spark.io.inputs.contents import summarised
 from ddmafs_spark.io.inputs.formats import GLOB, check_settings, choose, without_columns
 from ddmafs_spark.io.inputs.locate import NAME_PART, SCHEME, check_found, folder_above, inside_delta, may_be_table
-from ddmafs_spark.io.inputs.partitions import partition_fields, table_root
-from ddmafs_spark.io.inputs.reading import Reading, named_columns
-from ddmafs_spark.spark.inputs.columns import arrow_schema, column, find
+from ddmafs_spark.io.inputs.reading import Reading
 from ddmafs_spark.spark.inputs.failures import explained
-from ddmafs_spark.spark.inputs.files import Files, file_name, pattern_of, read_files, with_scheme
+from ddmafs_spark.spark.inputs.files import Files, file_name, pattern_of, read_files
+from ddmafs_spark.spark.inputs.parquet import compare_files, read_parquet
 from ddmafs_spark.spark.inputs.rows import Input, standardise
 from ddmafs_spark.spark.inputs.tables import Table, read_delta, read_table
-
-# Parquet files are told apart by which columns are null throughout. One of each of so many kinds is opened again.
-_MOST_SUSPECTS = 10
 
 
 def read_source(spark: SparkSession, source: Source, delta_version: int | None = None) -> Input:
@@ -70,44 +63,12 @@ def _of_files(spark: SparkSession, source: Source, uri: str, pattern: str) -> In
         files = replace(files, patterns=[pattern_of(name, pattern) for name in chosen.files], names=chosen.files)
     reading = Reading(source, chosen.format, warnings=list(chosen.warnings))
     if chosen.format == "parquet":
-        frame = _read_parquet(files)
-        found = standardise(frame, source, functools.partial(_check_parquet_files, files, frame, reading))
+        frame = read_parquet(files, reading)
+        found = standardise(frame, source, functools.partial(compare_files, files, frame, reading))
     else:
         found = standardise(read_files(files, reading), without_columns(reading.formats, source))
     record = {"path": source.path, "format": chosen.format, **found.record}
     return Input(found.frame, record, [*summarised(reading.warnings), *found.warnings])
-
-
-def _read_parquet(files: Files) -> DataFrame:
-    """Spark's own reader splits a large file, and skips what --where rules out."""
-    stored = files.spark.read.options(recursiveFileLookup=True, mergeSchema=True).parquet(*files.patterns)
-    root = table_root(files.names)
-    if root is None:
-        return stored
-    # A column that the files have too stays as it is in them, and then Spark can be given no folder's column.
-    partitions = [StructField(one.name, from_arrow_type(one.type)) for one in partition_fields(files.names, "parquet")]
-    if all(find(stored.schema, one.name) for one in partitions):
-        return stored
-    schema = StructType([*stored.schema, *(one for one in partitions if not find(stored.schema, one.name))])
-    return (
-        files.spark.read.schema(schema)
-        .option("basePath", with_scheme(root, files.patterns[0]))
-        .parquet(*files.patterns)
-    )
-
-
-def _check_parquet_files(files: Files, frame: DataFrame, reading: Reading) -> None:
-    """Compare the columns of the files, where a named column is null throughout one of them."""
-    if len(files.names) == 1:
-        return
-    named = [column(found) for name in named_columns(reading.source).values() if (found := find(frame.schema, name))]
-    is_empty = F.array(*(F.count(values) == 0 for values in named)).alias("is_empty")
-    kinds = (
-        frame.groupBy(F.col("_metadata.file_path").alias("file")).agg(is_empty).groupBy("is_empty").agg(F.min("file"))
-    )
-    names = sorted(file_name(row[1]) for row in kinds.limit(_MOST_SUSPECTS).collect())
-    schemas = {one: arrow_schema(files.spark.read.parquet(pattern_of(one, files.patterns[0])).schema) for one in names}
-    reading.warnings += check_agreement(schemas, common_schema(schemas, reading.source), reading.source)
 
 
 def _table_name(spark: SparkSession, source: Source) -> str | None:

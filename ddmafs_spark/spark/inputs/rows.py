@@ -1,6 +1,7 @@
 """Give any DataFrame the columns that the rest of the product expects, as `io.inputs.rows` does for a table."""
 
 import functools
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -45,7 +46,7 @@ def standardise(frame: DataFrame, source: Source, on_gaps: Callable[[], None] = 
         columns = {**standard_columns(roles, source), "id": ids, "time": _times(roles)}
         rows = frame.select(*(values.alias(name) for name, values in columns.items()))
         checks = _checks(rows, roles, source)
-        if any(checks.counts.get(gap) for gap in ("no_text", "no_id", "no_time")):
+        if any(checks.counts.get(gap) for gap in ("no_text", "no_id", "no_time", "no_other")):
             on_gaps()
         if roles.vector:
             checks.check_vectors(roles.vector.name)
@@ -101,6 +102,9 @@ def _findings(roles: Roles, source: Source) -> dict[str, Column]:
             F.col("time"), pa.string(), functools.partial(time_findings, time_format=source.time_format), pa.int8()
         )
         findings |= {name: bits.bitwiseAND(1 << bit) != 0 for bit, name in enumerate(FINDINGS)}
+    others = [F.isnull(name) for name in ("language", "pin", "by", "vector") if getattr(roles, name)]
+    others += [F.col("kept")[name].isNull() for name in roles.kept]
+    findings["no_other"] = functools.reduce(operator.or_, others, F.lit(False))
     if roles.vector:
         findings["not_finite"] = F.exists("vector", lambda one: ~F.coalesce(F.abs(one) < float("inf"), F.lit(False)))
     return findings

@@ -43,7 +43,7 @@ def timed(value):
         ("a.txt", "id\ttext\n1\ttea".encode("utf-16"), {}, "or utf-16", {"encoding": "utf-16"}),
         ("a.dat", TEA, {"text_col": "text", "input_format": "parquet"}, "--input-format", {"input_format": "csv"}),
         ("a.dat", "tea", {}, "Give --input-format: .* lines", {"input_format": "lines"}),
-        ("a.txt", "tea", {"id_col": "id"}, "Leave out what cannot apply", {"id_col": None}),
+        ("a.txt", "tea", {"id_col": "id"}, "Leave it out", {"id_col": None}),
         ("a.txt", "Title\nbody,n\ntea,1", {"text_col": "body"}, "give --input-format csv", {"input_format": "csv"}),
         ("a.json", '{"text": "tea"}', {"delimiter": ";"}, "Leave it out", {"delimiter": None}),
         ("a.json", '["tea"]', {}, 'Write each document as {"text"', '[{"text": "tea"}]'),

@@ -18,7 +18,7 @@ UNQUOTED = ['"Best flight ever, said nobody', "river flood warning", 'my new tv 
 BROKEN = "River is rising\nFlood warning issued https://example.com/a\nShelter opens at noon"
 
 
-@pytest.fixture(params=["read", "read_both"], ids=["in process", "on Spark too"])
+@pytest.fixture(params=["read", pytest.param("read_both", marks=pytest.mark.spark)], ids=["in process", "on Spark too"])
 def read_case(request):
     return lambda name, **settings: request.getfixturevalue(request.param)(CASES / name, **settings)
 

@@ -38,12 +38,19 @@ def test_every_layout_gives_the_same_objects(objects, layout):
         ('{"text": "a"}\n{"text": "cut sh', "Line 2 of a.json is not valid JSON"),
         ('{"text": "a"}\n\nnot json\n{"text": "b"}', "Line 3 of a.json is not valid JSON"),
         ('[\n{"text": "a"},\n{"text": b}\n]', "Line 3 of a.json is not valid JSON"),
+        ("[" * 100_000, "nested too deeply"),
+        ("{'text': 'open}", "Line 1 of a.json is not valid JSON"),
         ('["bare text"]', 'holds "bare text" .* where an object should be'),
     ],
+    ids=range(6),
 )
 def test_a_fault_is_named_by_its_line(text, message):
     with pytest.raises(UserError, match=message):
         parse(text)
+
+
+def test_single_quotes_are_read_as_spark_reads_them():
+    assert parse(r"""{'text': 'it\'s "hot"', "who": "o'neil"}""") == [{"text": 'it\'s "hot"', "who": "o'neil"}]
 
 
 @pytest.mark.parametrize("between", [0, 1500], ids=["in one batch", "in two"])

@@ -131,9 +131,12 @@ def test_a_zip_file_of_documents_is_the_same(read_both, tmp_path):
 
 
 def test_parquet_files_that_disagree_are_named(read_both, tmp_path):
-    pq.write_table(pa.table({"text": ["tea"]}), tmp_path / "a.parquet")
+    pq.write_table(pa.table({"id": [1], "text": ["tea"], "who": ["ann"], "unused": [1]}), tmp_path / "a.parquet")
+    pq.write_table(pa.table({"id": [2], "text": ["milk"], "unused": ["x"]}), tmp_path / "b.parquet")
+    assert "b.parquet has no column 'who'" in read_both(tmp_path, keep_cols="who").warnings[0]
     pq.write_table(pa.table({"body": ["milk"]}), tmp_path / "b.parquet")
-    with pytest.raises(UserError, match="b.parquet has no column 'text'"):
+    pq.write_table(pa.table({"body": ["milk"]}), tmp_path / "0.parquet")
+    with pytest.raises(UserError, match="0.parquet has no column 'text'"):
         read_both(tmp_path)
 
 

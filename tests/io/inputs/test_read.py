@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import lzma
+import os
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -177,3 +178,9 @@ def test_spark_is_needed_only_for_what_it_alone_reads(write, tmp_path):
     assert "--where" in spark_reason(Source(path=str(plain), where="true"))
     assert not any(spark_reason(Source(path=path)) for path in (f"file:{plain}", "absent.csv", "RC_2024.zst"))
     assert input_bytes(Source(path=f"{tmp_path}/*.csv")) == 8
+
+
+def test_a_pipe_is_refused_before_anything_is_taken_from_it(read, tmp_path):
+    os.mkfifo(tmp_path / "a.txt")
+    with pytest.raises(UserError, match="is a pipe"):
+        read(tmp_path / "a.txt")

@@ -1,0 +1,60 @@
+"""Parquet files, through Spark's own reader, which splits a large file and skips what --where rules out."""
+
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_type
+from pyspark.sql.types import StructField, StructType
+
+from ddmafs_spark.config.source import Source
+from ddmafs_spark.io.inputs.contents import check_agreement, common_schema
+from ddmafs_spark.io.inputs.names import listed
+from ddmafs_spark.io.inputs.partitions import partition_fields, table_root
+from ddmafs_spark.io.inputs.reading import Reading, named_columns
+from ddmafs_spark.spark.inputs.columns import arrow_schema, column, find
+from ddmafs_spark.spark.inputs.files import Files, file_name, pattern_of, with_scheme
+
+# Files are told apart by which columns are null throughout. One file of each of so many kinds is opened again.
+_MOST_KINDS = 10
+
+
+def read_parquet(files: Files, reading: Reading) -> DataFrame:
+    """The columns of the files, and those of their folders that they do not have themselves."""
+    partitions = partition_fields(files.names, "parquet")
+    stored = files.spark.read.option("recursiveFileLookup", True).parquet(*files.patterns)
+    known = [field.name for field in partitions]
+    if len(files.names) > 1 and not all(name in known or find(stored.schema, name) for name in _names(reading.source)):
+        # Spark takes one file's columns for all. Merging reads every footer, and fails if any column has two types.
+        try:
+            stored = files.spark.read.options(recursiveFileLookup=True, mergeSchema=True).parquet(*files.patterns)
+        except (PySparkException, Py4JJavaError):
+            reading.warnings.append(
+                f"The files of {reading.source.path} disagree on a column's type, so only the columns of one of them "
+                f"are read: {listed(stored.columns)}."
+            )
+    added = [
+        StructField(one.name, from_arrow_type(one.type)) for one in partitions if not find(stored.schema, one.name)
+    ]
+    root = table_root(files.names)
+    if root is None or not added:
+        return stored
+    reader = files.spark.read.schema(StructType([*stored.schema, *added]))
+    return reader.option("basePath", with_scheme(root, files.patterns[0])).parquet(*files.patterns)
+
+
+def compare_files(files: Files, frame: DataFrame, reading: Reading) -> None:
+    """Check that the files agree on their columns. Spark gives nulls for one that a file lacks."""
+    named = [column(found) for name in _names(reading.source) if (found := find(frame.schema, name))]
+    if len(files.names) == 1 or not named:
+        return
+    is_empty = F.array(*(F.count(values) == 0 for values in named)).alias("is_empty")
+    by_file = frame.groupBy(F.col("_metadata.file_path").alias("file")).agg(is_empty)
+    names = sorted(file_name(row[1]) for row in by_file.groupBy("is_empty").agg(F.min("file")).take(_MOST_KINDS))
+    schemas = {one: arrow_schema(files.spark.read.parquet(pattern_of(one, files.patterns[0])).schema) for one in names}
+    if len(schemas) > 1:
+        reading.warnings += check_agreement(schemas, common_schema(schemas, reading.source), reading.source)
+
+
+def _names(source: Source) -> list[str]:
+    return [*named_columns(source).values(), *source.keep_cols]
