@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     edits = parser.add_argument_group(
         "edits, in the order in which they are done", "A cluster is its id, name or label."
     )
+    edits.add_argument("--names-from", metavar="FILE", help="a sheet from `ddmafs export`, with names in new_name")
     edits.add_argument("--level", type=int, metavar="N", help="make this level's topics the clusters; 1 is broadest")
     edits.add_argument("--split", action="extend", type=_list, metavar="A,...", help="replace each by its children")
     edits.add_argument("--merge", action="append", type=_list, metavar="A,B,...", help="join clusters into the first")
@@ -22,6 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     edits.add_argument("--mute", action="extend", type=_list, metavar="A,...", help="leave their texts unassigned")
     edits.add_argument("--themes", type=int, metavar="N", help="join clusters by the merge tree until N are left")
     edits.add_argument("--rename", action="append", type=_pair, metavar="A=NAME", help="an empty name removes it")
+    edits.add_argument("--hide-words", action="extend", type=_list, metavar="W,...", help="keep them out of labels")
+    edits.add_argument("--show-words", action="extend", type=_list, metavar="W,...", help="let them into labels again")
     add_settings(parser, "output", OutputSettings)
 
 

@@ -11,7 +11,9 @@ from ddmafs_spark.config.job import Job
 from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.output import Run, open_run
+from ddmafs_spark.io.output.layout import MODEL
 from ddmafs_spark.model.labelling import Labeller
+from ddmafs_spark.model.store import from_files
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.pipeline.batch import Part, open_batch
 from ddmafs_spark.pipeline.encoders import as_fitted
@@ -20,6 +22,7 @@ from ddmafs_spark.pipeline.stability import judge
 from ddmafs_spark.pipeline.work import work_in
 from ddmafs_spark.report.page import TABLES, render
 from ddmafs_spark.summary.scores import score
+from ddmafs_spark.summary.search import word_index
 
 
 def evaluate(job: Job) -> dict[str, Any]:
@@ -63,7 +66,8 @@ def rebuild_report(path: str) -> str:
     """Replace the page in an OUTPUT, and return where it is."""
     with open_tables(path) as run:
         tables = {name: run.table(name) for name in TABLES if name in run.layout.tables}
-        run.replace(PAGE, render(tables, run.record).encode())
+        index = word_index(from_files(run.read)) if MODEL in run.layout.entries else None
+        run.replace(PAGE, render(tables, run.record, index).encode())
         return run.folder.child(PAGE).uri
 
 

@@ -1,6 +1,7 @@
 """What the local model and the Spark model do in the same way."""
 
 import logging
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeVar
@@ -11,6 +12,7 @@ from ddmafs_spark.config.fit import LabelSettings
 from ddmafs_spark.corpus.rows import LocalRows
 from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.export import File, export_rows, export_topics
 from ddmafs_spark.local.summary import Summary
 from ddmafs_spark.local.wording import Wording
 from ddmafs_spark.model.assignments import LABELS
@@ -19,6 +21,7 @@ from ddmafs_spark.model.labelling import Labeller, vector_column
 from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.pipeline.edit import Edits, edit
 from ddmafs_spark.pipeline.result import Result
+from ddmafs_spark.summary.custom_names import NameFunction, names_from
 from ddmafs_spark.summary.search import search
 
 log = logging.getLogger(__name__)
@@ -122,6 +125,17 @@ class BaseModel(ABC):
             rows = labeller.label_raw(LocalRows(input_table(source, texts, **_vectors(model, kind, vectors)))).collect()
         return [_assignment(row, labels) for row in rows.select(labeller.schema.names).to_pylist()]
 
+    def export(self, path: File, rows: bool = False) -> None:
+        """Write the topics, or else the labelled rows, as a flat .csv or .xlsx file."""
+        result = self._result
+        with self._wording.errors():
+            if not rows:
+                export_topics(result.tables, path)
+            elif (assignments := result.assignments) is None:
+                raise UserError("This model holds no labelled rows. Label the texts, and write the result yourself.")
+            else:
+                export_rows(lambda: [assignments().collect()], result.record, result.tables, path)
+
     def at_level(self: M, level: int) -> M:
         """A copy whose clusters are the topics of this level. Level 1 is the broadest."""
         return self._edited(Edits(level=level))
@@ -133,6 +147,20 @@ class BaseModel(ABC):
     def rename(self: M, cluster: Reference, name: str | None) -> M:
         """A copy in which a cluster has this name for its label."""
         return self._edited(Edits(rename=[(cluster, name)]))
+
+    def names_from(self: M, path: File) -> M:
+        """A copy with the names in an exported sheet's column `new_name`."""
+        return self._edited(Edits(names_from=os.fspath(path)))
+
+    def name_with(self: M, function: NameFunction, level: int | None = None) -> M:
+        """A copy in which `function(words, examples)` has named the unnamed clusters, or the topics of one level."""
+        with self._wording.errors():
+            names = names_from(function, self._result.model, self._result.tables, level)
+        return self._edited(Edits(rename=list(names.items())))
+
+    def hide_words(self: M, words: str | Sequence[str], hidden: bool = True) -> M:
+        """A copy that keeps these words out of all labels, top words and phrases, or that no longer does."""
+        return self._edited(Edits(hide_words=words) if hidden else Edits(show_words=words))
 
     def merge(self: M, clusters: Sequence[Reference]) -> M:
         """A copy in which these clusters are one, with the id of the first."""

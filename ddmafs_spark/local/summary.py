@@ -5,6 +5,7 @@ from typing import Any
 from ddmafs_spark.pipeline.result import Result
 from ddmafs_spark.report.page import inline, render
 from ddmafs_spark.report.text import summary_lines
+from ddmafs_spark.summary.search import word_index
 
 
 class Summary:
@@ -21,7 +22,7 @@ class Summary:
     @property
     def html(self) -> str:
         """The report, as one page that needs no network."""
-        return render(self._result.tables, self.record)
+        return render(self._result.tables, self.record, word_index(self._result.model))
 
     def __repr__(self) -> str:
         tables = self._result.tables

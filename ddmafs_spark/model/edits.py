@@ -44,12 +44,21 @@ def find(model: TopicModel, reference: Reference) -> int:
 
 def rename(model: TopicModel, topic: Reference, name: str | None) -> TopicModel:
     """Give a topic a name, which becomes its label. An empty name brings back the label made of its words."""
-    id_, name = topic_id(model, topic), (name or "").strip()
-    names = {other: its for other, its in model.topics.names.items() if other not in model.topics.aliases(id_)}
-    for other, its in names.items():
-        if its == name:
-            raise UserError(f"Cluster {other} is named {name!r} already. Choose another name, or merge the two.")
-    return replace(model, topics=replace(model.topics, names=names | ({id_: name} if name else {})))
+    return rename_all(model, {topic_id(model, topic): name})
+
+
+def rename_all(model: TopicModel, given: Mapping[int, str | None]) -> TopicModel:
+    """Rename topics by their ids and all at once, so that two may swap names.
+
+    A parent and its only child show one name, unless each is given its own.
+    """
+    topics = model.topics
+    renamed = {alias for id_ in given for alias in topics.aliases(id_)}
+    owners = {name: id_ for id_, name in topics.names.items() if id_ not in renamed}
+    for id_, name in given.items():
+        if (name := (name or "").strip()) and owners.setdefault(name, id_) not in topics.aliases(id_):
+            raise UserError(f"Cluster {owners[name]} is named {name!r} already. Choose another name, or merge the two.")
+    return replace(model, topics=replace(topics, names={id_: name for name, id_ in owners.items()}))
 
 
 def mute(model: TopicModel, topic: Reference, muted: bool = True) -> TopicModel:

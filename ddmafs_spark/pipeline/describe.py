@@ -21,7 +21,9 @@ from ddmafs_spark.model.changes import Change, changes_table
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.pipeline.batch import Batch
 from ddmafs_spark.pipeline.result import Result
-from ddmafs_spark.summary.tables import describe, summarise, topic_labels
+from ddmafs_spark.report.convergence import unsettled
+from ddmafs_spark.summary.marks import topic_labels
+from ddmafs_spark.summary.tables import describe, summarise
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +62,8 @@ def describe_model(command: str, batch: Batch, labelled: Rows, learned: Learned,
     tables |= {"vocabulary": _vocabulary(model), "trace": _trace(learned.trace)}
     if earlier:
         tables["changes"] = describe_changes(learned.changes, earlier.model, model)
-    return _result(command, batch, labelled, model, earlier, tables, [*batch.warnings, *model.fit.warnings])
+    warnings = [*batch.warnings, *model.fit.warnings, *unsettled(tables["trace"].to_pylist())]
+    return _result(command, batch, labelled, model, earlier, tables, warnings)
 
 
 def _result(

@@ -7,6 +7,7 @@ from functools import cache, partial
 import pyarrow as pa
 
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.io.names_file import read_names
 from ddmafs_spark.model import edits
 from ddmafs_spark.model.assignments import DETAILS, Reassigner
 from ddmafs_spark.model.changes import edited
@@ -14,14 +15,16 @@ from ddmafs_spark.model.edits import Reference
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.pipeline.describe import describe_changes, record_of, versions
 from ddmafs_spark.pipeline.result import Result
+from ddmafs_spark.summary.hidden import hide_words
+from ddmafs_spark.summary.marks import topic_labels
 from ddmafs_spark.summary.regroup import regroup
-from ddmafs_spark.summary.tables import topic_labels
 
 
 @dataclass(frozen=True)
 class Edits:
     """What the user asked for, in the order in which it is done. Labels are those from before the first edit."""
 
+    names_from: str | None = None
     level: int | None = None
     split: Sequence[Reference] = ()
     merge: Sequence[Sequence[Reference]] = ()
@@ -29,10 +32,15 @@ class Edits:
     mute: Sequence[Reference] = ()
     themes: int | None = None
     rename: Sequence[tuple[Reference, str | None]] = ()
+    hide_words: Sequence[str] = ()
+    show_words: Sequence[str] = ()
 
     def applied_to(self, model: TopicModel) -> TopicModel:
         """The edited model."""
-        ids = partial(_ids, model, cache(partial(topic_labels, model)))
+        labels = cache(partial(topic_labels, model))
+        ids = partial(_ids, model, labels)
+        if self.names_from is not None:
+            model = edits.rename_all(model, read_names(self.names_from, labels()))
         if self.level is not None:
             model = edits.level(model, self.level)
         for cluster in ids(self.split):
@@ -45,9 +53,8 @@ class Edits:
             model = edits.mute(model, topic)
         if self.themes is not None:
             model = edits.coarsen(model, self.themes)
-        for reference, name in self.rename:
-            model = edits.rename(model, ids([reference])[0], name)
-        return model
+        model = edits.rename_all(model, {edits.topic_id(model, ids([one])[0]): name for one, name in self.rename})
+        return hide_words(model, self.hide_words, self.show_words)
 
 
 def edit(result: Result, asked: Edits, spark_version: str | None = None) -> Result:

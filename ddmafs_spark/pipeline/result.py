@@ -14,7 +14,8 @@ from ddmafs_spark.model.store import from_files, to_files
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.pipeline.batch import Backend
 from ddmafs_spark.report.page import render
-from ddmafs_spark.summary.tables import cluster_labels
+from ddmafs_spark.summary.marks import topic_labels
+from ddmafs_spark.summary.search import word_index
 
 PAGE = "report.html"
 
@@ -41,7 +42,8 @@ class Result:
     @cached_property
     def labels(self) -> dict[int, str]:
         """Each cluster's label, by its id."""
-        return dict(sorted(zip((one.id for one in self.model.clusters), cluster_labels(self.model), strict=True)))
+        labels = topic_labels(self.model)
+        return {id_: labels[id_] for id_ in sorted(one.id for one in self.model.clusters)}
 
     @property
     def saved_run_id(self) -> str | None:
@@ -54,7 +56,7 @@ def publish(result: Result, output: Output, settings: Mapping[str, Any], files: 
     record = {**result.record, "run_id": output.run_id, "settings": {**result.record["settings"], **settings}}
     model = {} if record["command"] == "assign" else to_files(result.model)
     rows = {"assignments": result.assignments().unwrap()} if result.assignments else {}
-    files = {**files, PAGE: render(result.tables, record).encode(), **model}
+    files = {**files, PAGE: render(result.tables, record, word_index(result.model)).encode(), **model}
     record = output.publish({**rows, **result.tables}, files, record, result.n_rows)
     return replace(result, record=record, origin=output.origin)
 

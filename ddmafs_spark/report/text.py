@@ -42,6 +42,9 @@ def _totals(record: Mapping[str, Any], clusters: list[Row]) -> Iterator[str]:
         f"texts ({found['k_short_large']:,} not tiny), {found['k_long']:,} with long documents "
         f"({found['k_long_large']:,} not tiny)."
     )
+    if len((levels := record.get("levels", {})).get("sizes", ())) > 1:
+        sizes = ", ".join(f"{level} has {counted(size, 'topic')}" for level, size in enumerate(levels["sizes"], 1))
+        yield f"Levels, from broad to fine: {sizes}. The clusters are of level {levels['of_clusters']}."
     if n_weak := sum(row.get("n_weak", 0) for row in clusters):
         yield f"Weak fits, whose cluster is only the least bad one: {n_weak:,}."
     if others := [f"{count:,} {status}" for status, count in rows.most_common() if status != "ok"]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from ddmafs_spark.model.edits import Reference, topic_id
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.summary import layout
 from ddmafs_spark.summary.naming import Namer
@@ -46,11 +45,6 @@ def marks_of(model: TopicModel) -> list[Marks]:
 def topic_labels(model: TopicModel) -> dict[int, str]:
     """Each topic's label by its id. It depends on the model alone, so every batch gets the same."""
     return {id_: label for one in marks_of(model) for id_, label in zip(one.ids.tolist(), one.labels, strict=True)}
-
-
-def resolve(model: TopicModel, reference: Reference) -> int:
-    """The id of the topic with this id, name or label."""
-    return topic_id(model, reference, lambda: topic_labels(model))
 
 
 def _level(model: TopicModel, namer: Namer, level: int) -> Marks:

@@ -9,13 +9,11 @@ from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.summary.breakdown import breakdown_tables, by_finest
 from ddmafs_spark.summary.history import recorded, trends_table
-from ddmafs_spark.summary.marks import marks_of, resolve, topic_labels
+from ddmafs_spark.summary.marks import marks_of
 from ddmafs_spark.summary.scan import Scan, scan, summed
 from ddmafs_spark.summary.topics import Texts, cluster_tables, topics_table
 from ddmafs_spark.summary.usage import learn_wording
 from ddmafs_spark.summary.volume import volume_tables
-
-__all__ = ["cluster_labels", "describe", "resolve", "summarise", "topic_labels"]
 
 
 def summarise(labelled: Rows, model: TopicModel) -> dict[str, pa.Table]:
@@ -43,12 +41,6 @@ def describe(labelled: Rows, model: TopicModel, counted: Collection[str]) -> tup
         labels = dict(zip(*(tables["topics"][name].to_pylist() for name in ("topic", "label")), strict=True))
         tables["trends"] = trends_table(model, found, counted, labels)
     return tables, after
-
-
-def cluster_labels(model: TopicModel) -> list[str]:
-    """A unique label for each of `model.clusters`."""
-    labels = topic_labels(model)
-    return [labels[cluster.id] for cluster in model.clusters]
 
 
 def _scan(labelled: Rows, model: TopicModel) -> Scan:

@@ -8,7 +8,7 @@ from ddmafs_spark.cli import main
 DOCS = "\n".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
 
 
-@pytest.mark.parametrize("command", ["fit", "assign", "update", "edit", "search", "report", "evaluate"])
+@pytest.mark.parametrize("command", ["fit", "assign", "update", "edit", "search", "export", "report", "evaluate"])
 def test_every_flag_is_in_the_docs(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])

@@ -8,6 +8,8 @@ import pandas as pd
 import ddmafs_spark
 from ddmafs_spark.cli import main
 
+_FLAGS = {"coarsen": "themes", "at_level": "level"}
+
 
 class Front:
     def __init__(self, folder, model=None, **always):
@@ -38,7 +40,10 @@ class Command(Front):
     def edit(self, method, *arguments):
         listed = arguments[0] if isinstance(arguments[0], list) else None
         value = ",".join(map(str, listed)) if listed else "=".join(map(str, arguments))
-        return self._run("edit", model=self.model, **{{"coarsen": "themes"}.get(method, method): value})
+        return self._run("edit", model=self.model, **{_FLAGS.get(method, method): value})
+
+    def export(self, path):
+        main(["export", str(self.model), f"--to={path}"])
 
     def table(self, name):
         return pd.read_parquet(self.model / name).drop(columns="run_id")
@@ -77,6 +82,9 @@ class Python(Front):
 
     def edit(self, method, *arguments):
         return self.holding(getattr(self.model, method)(*arguments))
+
+    def export(self, path):
+        self.model.export(path)
 
     def table(self, name):
         return self.model.table(name)

@@ -1,5 +1,7 @@
 """Whatever one front can do, each must, with the same result."""
 
+import re
+
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
@@ -81,6 +83,24 @@ def test_edits_change_labels_and_tables_and_are_saved(fitted):
     assert loaded.record["rows"]["short"] == {"muted": 40, "ok": 120}
     assert load_model(edited.saved()).labels[a] == "Sport"
     assert len(fitted.table("clusters")) == 4
+
+
+def test_names_go_through_a_sheet_and_may_be_swapped(fitted):
+    named, path = fitted.edit("rename", 0, "=One").edit("rename", 1, "Two"), fitted.new_path(".xlsx")
+    named.export(path)
+    sheet = pd.read_excel(path).set_index("topic")
+    assert list(sheet.label[[0, 1]]) == ["=One", "Two"]
+    sheet.assign(new_name=pd.Series({0: "Two", 1: "One"})).to_excel(path)
+    assert list(named.edit("names_from", path).table("clusters").sort_values("cluster").label[:2]) == ["Two", "One"]
+
+
+def test_a_hidden_word_leaves_every_table_and_stays_hidden(fitted):
+    word = fitted.table("clusters").top_words[0][0]
+    hidden = fitted.edit("hide_words", [word])
+    for run in hidden, hidden.update(posts([1, 2, 3, 4], seed=1)):
+        for name in "clusters", "topics", "themes":
+            shown = run.table(name).filter(regex="label|top_")
+            assert word not in re.findall(r"\w+", shown.to_json())
 
 
 def test_a_fit_inherits_ids_and_names(front, fitted):

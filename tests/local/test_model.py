@@ -58,6 +58,18 @@ def test_a_save_does_not_undo_another(model, tmp_path):
     assert load_model(tmp_path).labels[0] == "Theirs"
 
 
+def test_a_function_names_the_clusters_and_the_rows_are_exported_under_those_names(model, tmp_path):
+    named = model.rename(0, "Mine").name_with(lambda words, examples: words[0].upper())
+    assert named.labels == {0: "Mine", **{at: model.clusters.top_words[at][0].upper() for at in (1, 2)}}
+    named.export(tmp_path / "rows.csv", rows=True)
+    assert list(pd.read_csv(tmp_path / "rows.csv").cluster_label) == list(named.assignments.cluster.map(named.labels))
+
+
+def test_a_fit_that_has_not_settled_says_so_in_the_log_and_the_record(caplog):
+    warnings = fit(texts(range(8), 50), method="paper", iterations=8, burn_in=0).summary.record["warnings"]
+    assert any(one.startswith("The fit had not settled") and one in caplog.text for one in warnings)
+
+
 def test_labelling_needs_no_tables(model, tmp_path):
     model.save(tmp_path)
     for name in "clusters", "assignments":

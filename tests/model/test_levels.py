@@ -12,7 +12,7 @@ from ddmafs_spark.model.changes import Change, edited
 from ddmafs_spark.model.labelling import Labeller
 from ddmafs_spark.model.matching import inherit
 from ddmafs_spark.model.store import from_files, to_files
-from ddmafs_spark.summary.marks import resolve, topic_labels
+from ddmafs_spark.summary.marks import topic_labels
 from ddmafs_spark.summary.regroup import regroup
 from ddmafs_spark.summary.tables import describe, summarise
 from tests.model.families import THEMES, labelled, layered, paths, related
@@ -148,8 +148,8 @@ def test_a_row_pinned_to_a_broad_topic_takes_the_best_path_within_it(model):
 
 def test_a_topic_is_found_by_id_name_or_label(model):
     labels = topic_labels(model)
-    assert [resolve(model, one) for one in (3, 3.0, "3.0", np.int32(3), np.float64(3), labels[3])] == [3] * 6
-    assert resolve(model, labels[8].upper()) == 8
+    assert {edits.topic_id(model, one) for one in (3, 3.0, "3.0", np.int32(3), np.float64(3))} == {3}
+    assert edits.topic_id(model, labels[8].upper(), lambda: labels) == 8
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,9 @@ from ddmafs_spark.model.hierarchy import TopicTree
 from ddmafs_spark.model.store import from_files, to_files
 from ddmafs_spark.summary.custom_names import names_from
 from ddmafs_spark.summary.hidden import hide_words
+from ddmafs_spark.summary.marks import topic_labels
 from ddmafs_spark.summary.regroup import regroup
-from ddmafs_spark.summary.tables import describe, summarise, topic_labels
+from ddmafs_spark.summary.tables import describe, summarise
 from ddmafs_spark.workflows.in_process import fit_texts, update_texts
 from tests.model import themes
 from tests.summary.planted import cluster_id, plant
