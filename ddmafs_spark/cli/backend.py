@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 # The machine's memory for each byte of input. A fit in process takes about half of it.
 MEMORY_FOR_A_BYTE = 40
+# The same for an input with vectors, which are most of its bytes and are held only as they are.
+MEMORY_WITH_VECTORS = 4
 # The same for each row of the assignments that an edit rewrites.
 MEMORY_FOR_A_ROW = 1000
 
@@ -48,9 +50,12 @@ def to_read(sources: Sequence[Source], run: RunSettings) -> Needs:
     reason = f"--engine {run.engine} asks for it" if run.engine in ("rdd", "dataframe") else given_session()
     reason = reason or next(filter(None, map(spark_reason, sources)), None)
     if reason is None and run.engine == "auto":
-        size, room = sum(map(input_bytes, sources)), machine_bytes() // MEMORY_FOR_A_BYTE
-        if size > room:
-            reason = f"the input has {size / 1e6:,.0f} MB, and this machine's memory holds {room / 1e6:,.0f}"
+        size = sum(input_bytes(one) * (MEMORY_WITH_VECTORS if one.vector_col else MEMORY_FOR_A_BYTE) for one in sources)
+        if size > machine_bytes():
+            reason = (
+                f"the input may take {size / 1e9:,.1f} GB, which is more than this machine's memory "
+                "(--engine driver tries all the same)"
+            )
     return Needs(reason, delta, catalog) | to_open(run.work_dir)
 
 

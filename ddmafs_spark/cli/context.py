@@ -15,12 +15,14 @@ from ddmafs_spark.encoder.sentences import SentenceEncoder
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import Folder, open_folder
 from ddmafs_spark.io.output import Output, require_same_input
-from ddmafs_spark.pipeline.batch import Backend, Batch, Part, open_batch
+from ddmafs_spark.pipeline.batch import Backend, Batch, Part, Work, open_batch
 from ddmafs_spark.pipeline.checkpoints import Checkpoints, differences, has_checkpoint
 from ddmafs_spark.pipeline.progress import Progress
 from ddmafs_spark.pipeline.result import Result, publish
 
 log = logging.getLogger(__name__)
+
+_VECTORS = "vectors"
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Context:
     """A run under way.
 
     Attributes:
-        work: this run's own folder for checkpoints and staged data.
+        work: this run's own folder for checkpoints, encoded texts and staged data.
     """
 
     job: Job
@@ -58,7 +60,8 @@ class Context:
     ) -> Iterator[Batch]:
         """The inputs' rows, on the engine that suits them."""
         run = RunSettings.pick(self.job.values)
-        with open_batch(self.backend, parts, run, self.work.child("staged"), checkpoints, encoder=encoder) as batch:
+        work = Work(self.work.child("staged"), checkpoints, self.work.child(_VECTORS).child)
+        with open_batch(self.backend, parts, run, work, encoder) as batch:
             if batch.runtime.engine != "driver":
                 self.output.require_shared()
             yield batch
@@ -97,7 +100,7 @@ def open_context(job: Job, has_model: bool, needs: Needs) -> Iterator[Context]:
                 yield Context(job, backend, output, work)
         except UserError:
             # A mistyped retry must not cost an interrupted run its progress.
-            if not has_checkpoint(work):
+            if not (has_checkpoint(work) or work.exists(_VECTORS)):
                 work.delete()
             raise
         work.delete()

@@ -19,6 +19,7 @@ from ddmafs_spark.pipeline.batch import Part, open_batch
 from ddmafs_spark.pipeline.encoders import as_fitted
 from ddmafs_spark.pipeline.result import PAGE, open_result
 from ddmafs_spark.pipeline.stability import judge
+from ddmafs_spark.pipeline.vectors import for_assign
 from ddmafs_spark.pipeline.work import work_in
 from ddmafs_spark.report.page import TABLES, render
 from ddmafs_spark.summary.scores import score
@@ -40,12 +41,11 @@ def evaluate(job: Job) -> dict[str, Any]:
     with open_backend(to_read(sources, run) | to_open(path)) as backend, backend.explained(subject), _label_col():
         model = open_result(path, backend).model
         parts, encoder = as_fitted(model, list(map(Part, sources)), job.values)
-        with work_in(run, backend.spark) as work, open_batch(backend, parts, run, *work, encoder=encoder) as batch:
-            if settings.label_col:
-                return score(
-                    batch.rows, replace(Labeller.of(model, batch.kinds), encoder=encoder, threads=batch.runtime.threads)
-                )
-            return judge(batch.rows, batch.kinds, model, settings.seeds, encoder)
+        with work_in(run, backend.spark) as work, open_batch(backend, parts, run, work, encoder) as batch:
+            if not settings.label_col:
+                return judge(batch.rows, batch.kinds, model, settings.seeds, encoder)
+            labeller = Labeller.of(model, batch.kinds)
+            return score(for_assign(batch, model, labeller.sources) if encoder else batch.rows, labeller)
 
 
 @contextmanager

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ddmafs_spark.corpus.embeddings import EMBEDDING_NORM, check_lengths, scaled, to_matrix
+from ddmafs_spark.corpus.embeddings import check_lengths, scaled, to_matrix
 from ddmafs_spark.corpus.hashing import flat, hash_strings
 from ddmafs_spark.corpus.rows import Rows
-from ddmafs_spark.corpus.vector_space import AXIS_NORM, VectorSpace
+from ddmafs_spark.corpus.vector_space import AXIS_NORM, VectorSpace, loudness
 from ddmafs_spark.encoder.sentences import EncoderId
 from ddmafs_spark.errors import UserError
 
@@ -20,9 +20,8 @@ MOST_AXES = 128
 SAMPLE_SIZE = 10_000
 # A source's mean is pulled towards the common one as if by this many texts. Alone, that of a few texts is their topic.
 _PRIOR_TEXTS = 30
-# The loudness of an encoder's emptiest directions is about 0.01 on the fit's texts, 0.1 on texts of another field, and
-# 1 for another encoder. A verdict takes some texts.
-_QUIET_AXES, _QUIET, _LOUD, _LEAST_TEXTS = 8, 0.05, 0.5, 10
+# An encoder's last normalisation leaves a few directions unused. Those that its texts merely avoid are above 0.01.
+_MOST_QUIET_AXES, _QUIET = 8, 0.001
 
 _SAMPLE = pa.schema([("source", pa.string()), ("rank", pa.int64()), ("id", pa.string()), ("embedding", pa.binary())])
 
@@ -38,20 +37,16 @@ def learn_space(rows: Rows, sources: Mapping[str, int], encoder: EncoderId | Non
     whole = np.concatenate(list(samples.values()))
     centres = {source: _centre(sample, whole.mean(axis=0)) for source, sample in samples.items()}
     spreads, axes = _principal(np.concatenate([sample - centres[source] for source, sample in samples.items()]))
-    quiet = axes[-_QUIET_AXES:]
-    is_quiet = len(whole) > 1.5 * len(axes) > 4 * _QUIET_AXES and _loudness(quiet, whole) < _QUIET
-    return VectorSpace(encoder, centres, axes[spreads > 1e-9 * spreads[0]][:MOST_AXES], quiet if is_quiet else axes[:0])
+    # A sample that is not well above the vectors' length leaves directions empty by chance.
+    last = axes[-_MOST_QUIET_AXES:] if len(whole) > 2 * len(axes) else axes[:0]
+    quiet = last[loudness(last, whole).mean(axis=0) < _QUIET]
+    return VectorSpace(encoder, centres, axes[spreads > 1e-9 * spreads[0]][:MOST_AXES], quiet)
 
 
 def with_new_sources(space: VectorSpace, samples: Mapping[int, np.ndarray]) -> VectorSpace:
     """The same space, with a centre for each source that has its first vectors in these samples."""
     centres = {source: _centre(sample, space.centre(source)) for source, sample in samples.items()}
     return replace(space, centres={**centres, **space.centres})
-
-
-def is_foreign(space: VectorSpace, sample: np.ndarray) -> bool:
-    """Whether embeddings seem to come from another encoder: they fill directions that the space's own leave empty."""
-    return len(space.quiet_axes) > 0 and len(sample) >= _LEAST_TEXTS and _loudness(space.quiet_axes, sample) > _LOUD
 
 
 def sample_embeddings(rows: Rows, sources: Mapping[str, int]) -> dict[int, np.ndarray]:
@@ -99,9 +94,3 @@ def _principal(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # An eigenvector's sign is arbitrary, so its largest number is made positive.
     signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
     return spreads[::-1], scaled(axes * signs[:, None], AXIS_NORM).astype(np.int16)
-
-
-def _loudness(axes: np.ndarray, embeddings: np.ndarray) -> float:
-    """The mean square of the embeddings along these axes, where that along a random one is 1."""
-    cosines = embeddings @ axes.T.astype(np.float64) / (EMBEDDING_NORM * AXIS_NORM)
-    return float(np.square(cosines).mean() * axes.shape[1])

@@ -9,13 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddmafs_spark.core.data import UNIT
-from ddmafs_spark.corpus.embeddings import chunks, scaled, scattered, to_cells, to_matrix
+from ddmafs_spark.corpus.embeddings import EMBEDDING_NORM, chunks, scaled, scattered, to_cells, to_matrix
 from ddmafs_spark.corpus.hashing import flat, hash_strings
 from ddmafs_spark.encoder.sentences import EncoderId
+from ddmafs_spark.errors import UserError
 
 DIRECTION = pa.schema([("direction", pa.binary()), ("status", pa.string()), ("key", pa.int64())])
 # A centred embedding times an axis of this norm stays below 2**24, so float32 holds each partial sum exactly.
 AXIS_NORM = 4000
+# Along one encoder's quiet axes, another's vectors have a loudness near 1. A verdict takes some texts.
+_LOUD, _LEAST_CHECKED, _MOST_CHECKED = 0.1, 10, 200
 
 _STORED = pa.schema([("kind", pa.string()), ("index", pa.int32()), ("values", pa.list_(pa.int16()))])
 
@@ -28,7 +31,7 @@ class VectorSpace:
         encoder: what makes the embeddings, or None if they come with the input.
         centres: for a source's index, its (L,) int16 mean embedding. A source without one takes the first.
         axes: (E, L) int16, the principal directions, each of norm `AXIS_NORM`.
-        quiet_axes: the same for a few directions that the encoder barely uses, if it has any.
+        quiet_axes: the same for a few directions that the encoder does not use, if it has any.
         columns: for a source's name, the input column that its vectors came from.
     """
 
@@ -65,6 +68,7 @@ class VectorSpace:
         embeddings, cells, rows = flat(piece["embedding"]), [], []
         for name, source in sources.items():
             own = np.flatnonzero(pc.and_(pc.equal(piece["source"], name), embeddings.is_valid()).to_numpy())
+            self._check_encoder(name, embeddings.take(own[:_MOST_CHECKED]))
             for part in chunks(len(own), self.length):
                 matrix = to_matrix(embeddings.take(own[part]), np.int16, self.length)
                 cells.append(to_cells(self.project(matrix, source)))
@@ -73,6 +77,16 @@ class VectorSpace:
         alone = pc.and_(directions.is_valid(), pc.equal(piece["terms"], ""))
         keys = pc.if_else(alone, hash_strings(directions.view(pa.string())).view(np.int64), piece["key"])
         return pa.table([directions, pc.if_else(alone, "ok", piece["status"]), keys], schema=DIRECTION)
+
+    def _check_encoder(self, source: str, cells: pa.Array) -> None:
+        """Refuse given embeddings if most of them fill directions that those of the fit left empty."""
+        if self.encoder or not len(self.quiet_axes) or len(cells) < _LEAST_CHECKED:
+            return
+        if np.median(loudness(self.quiet_axes, to_matrix(cells, np.int16, self.length)).mean(axis=1)) > _LOUD:
+            raise UserError(
+                f"The vectors of the source {source!r} come from another encoder than the model's. "
+                "Make them as they were made for the fit, or fit again."
+            )
 
     def to_stored(self) -> tuple[dict[str, Any], pa.Table]:
         """A header, and a table with a row for each centre and axis."""
@@ -93,3 +107,8 @@ class VectorSpace:
         centres = dict(zip(indices[kinds == "centre"].tolist(), values[kinds == "centre"], strict=True))
         encoder = header["encoder"] and EncoderId(**header["encoder"])
         return cls(encoder, centres, values[kinds == "axis"], values[kinds == "quiet"], header["columns"])
+
+
+def loudness(axes: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
+    """(D, axes) squares of the embeddings along these axes, in units in which a random axis has a mean of 1."""
+    return np.square(embeddings @ axes.T.astype(np.float64) / (EMBEDDING_NORM * AXIS_NORM)) * axes.shape[1]

@@ -47,7 +47,8 @@ def reload_encoder(recorded: EncoderId, name: str | None = None) -> SentenceEnco
 
 def _read(name: str, revision: str | None) -> tuple[SentenceEncoder, Any]:
     if missing := [library for library in _LIBRARIES if not find_spec(library)]:
-        raise UserError(f"An encoder needs {', '.join(missing)}. Install them: pip install 'ddmafs-spark[encoder]'")
+        cure = 'In the project\'s folder, run: pip install ".[encoder]"'
+        raise UserError(f"An encoder needs the extra `encoder`, and {', '.join(missing)} cannot be found. {cure}")
     files = find_files(name, revision)
     model, network = _network(files)
     if files.has_dense_layer() and POOLED_OUTPUT not in (output.name for output in model.graph.output):

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from ddmafs_spark.errors import UserError
+
 # Tokens in a batch. The speed is flat from 128 to 1,024, and smaller batches spread better over the threads.
 _BATCH_TOKENS = 256
 # The output of a network that does its own pooling.
@@ -86,7 +88,10 @@ class SentenceEncoder:
         with _OPEN_LOCK:
             if self.id not in _OPEN:
                 _OPEN.clear()
-                _OPEN[self.id] = _session(self.network), _tokenizer(self.tokenizer)
+                try:
+                    _OPEN[self.id] = _session(self.network), _tokenizer(self.tokenizer)
+                except ModuleNotFoundError as error:
+                    raise UserError(f"An executor lacks {error.name}. Install the extra `encoder` on each.") from error
             return _OPEN[self.id]
 
 

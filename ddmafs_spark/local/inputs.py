@@ -2,10 +2,11 @@
 
 import difflib
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -43,25 +44,18 @@ def parts_of(short: Any, long: Any, values: Mapping[str, Any], earlier: Mapping[
         own = {key: values[prefix + key] for key in SOURCE_KEYS if prefix + key in values}
         inherited = {key: values[key] for key in INHERITED if key in values}
         before: Mapping[str, Any] = next((one for one in earlier.values() if one["is_long"] == (kind == "long")), {})
-        for name, data in _named(given, kind, {**before, **inherited, **own}.get("text_col", "text")):
+        for name, data in _named(given, kind, {**before, **inherited, **own}.get("text_col", "text")).items():
             source = Source.pick({**inherited, **own}, name=name, is_long=kind == "long", shares_columns=shared)
             recalled = {key: value for key, value in earlier.get(name, before).items() if key not in inherited | own}
             parts.append(_part(source, data, recalled))
-    names = [part.source.name for part in parts]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise UserError(f"Two sources are named {twice[0]!r}. Rename one, as in long={{'news': articles}}.")
     return parts
 
 
-def _named(given: Any, kind: str, text_col: str) -> Iterator[tuple[str, Any]]:
+def _named(given: Any, kind: str, text_col: str) -> Mapping[str, Any]:
     """A dict holds sources by name, unless it has the text column and so is a table."""
-    if not isinstance(given, Mapping) or text_col in given:
-        yield from [] if given is None else [(kind, given)]
-        return
-    for name, data in given.items():
-        if not (isinstance(name, str) and name):
-            raise UserError(f"A source's name must be text, but is {name!r}.")
-        yield name, data
+    if isinstance(given, Mapping) and text_col not in given:
+        return given
+    return {} if given is None else {kind: given}
 
 
 def _part(source: Source, data: Any, recalled: Mapping[str, Any]) -> Part:
@@ -105,6 +99,8 @@ def _table(data: Any, source: Source) -> pa.Table | None:
 
 def _column(values: Any) -> pa.Array:
     """A column whose values have no type in common, as in a sheet with a number among its texts, becomes text."""
+    if isinstance(values, np.ndarray) and values.ndim == 2:
+        return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
     try:
         return pa.array(values, from_pandas=True)
     except (pa.ArrowException, UnicodeError, OverflowError):

@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow as pa
 
 from ddmafs_spark.config.fields import declared, flag
-from ddmafs_spark.config.fit import FIT_GROUPS, FitSettings
+from ddmafs_spark.config.fit import FIT_GROUPS
 from ddmafs_spark.config.meaning import MeaningSettings
 from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.config.run import RunSettings
-from ddmafs_spark.config.update import UPDATE_SETTINGS, UpdateSettings, settings_after
+from ddmafs_spark.config.update import UPDATE_SETTINGS
 from ddmafs_spark.corpus.rows import LocalRows
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.output import Output
@@ -21,12 +21,9 @@ from ddmafs_spark.local.backend import LocalBackend
 from ddmafs_spark.local.base import BaseModel
 from ddmafs_spark.local.inputs import SOURCE_SETTINGS, checked, parts_of
 from ddmafs_spark.local.wording import Wording
-from ddmafs_spark.pipeline import fit as fitting
-from ddmafs_spark.pipeline.batch import named_as_in, open_batch
-from ddmafs_spark.pipeline.encoders import as_fitted, encoder_for_fit, encoder_of, with_encoder_at
+from ddmafs_spark.pipeline.encoders import encoder_of, with_encoder_at
 from ddmafs_spark.pipeline.result import Result, open_result, publish
-from ddmafs_spark.pipeline.update import update
-from ddmafs_spark.pipeline.work import work_in
+from ddmafs_spark.pipeline.runs import fit_parts, update_parts
 
 _FIT = (*(one for group in (*FIT_GROUPS, MeaningSettings, RunSettings) for one in declared(group)), *SOURCE_SETTINGS)
 _UPDATE = (*UPDATE_SETTINGS, *declared(MeaningSettings), *declared(RunSettings), *SOURCE_SETTINGS)
@@ -75,14 +72,9 @@ class LocalModel(BaseModel):
         Texts are given as to `fit`. The settings are the flags of `ddmafs update`, such as `half_life`.
         """
         with _KEYWORDS.errors():
-            values, model = checked(settings, _UPDATE, "update"), self._result.model
+            values = checked(settings, _UPDATE, "update")
             parts = parts_of(short, long, values, self._result.record.get("inputs", {}))
-            if not parts:
-                raise UserError("update was given no texts.")
-            after, own = settings_after(model.settings, values), UpdateSettings.pick(values)
-            parts, encoder = as_fitted(model, named_as_in(model, parts, True), values)
-            with open_batch(LocalBackend(), parts, RunSettings.pick(values), encoder=encoder) as batch:
-                return LocalModel(_KEYWORDS.warned(update(batch, self._result, after, own)))
+            return LocalModel(_KEYWORDS.warned(update_parts(LocalBackend(), parts, values, self._result)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an OUTPUT, which every command opens. A model that was there moves to its history."""
@@ -105,16 +97,8 @@ def fit(short: Any, long: Any = None, *, model: Any = None, **settings: Any) -> 
     """
     with _KEYWORDS.errors():
         values = checked(settings, _FIT, "fit")
-        wanted, run, parts = FitSettings.pick(values), RunSettings.pick(values), parts_of(short, long, values)
-        if all(part.source.is_long for part in parts):
-            raise UserError("fit was given no short texts. Give them first, as in fit(posts, long=articles).")
         earlier = None if model is None else (model if isinstance(model, BaseModel) else load_model(model))._result
-        encoder = encoder_for_fit(wanted, parts, values)
-        with (
-            work_in(run, None, wanted) as work,
-            open_batch(LocalBackend(), parts, run, *work, encoder=encoder) as batch,
-        ):
-            return LocalModel(_KEYWORDS.warned(fitting.fit(batch, wanted, earlier)))
+        return LocalModel(_KEYWORDS.warned(fit_parts(LocalBackend(), parts_of(short, long, values), values, earlier)))
 
 
 def load_model(path: str | os.PathLike[str], *, encoder: str | os.PathLike[str] | None = None) -> LocalModel:

@@ -8,7 +8,6 @@ from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import SparkSession
 
 from ddmafs_spark.config.fit import FitSettings
-from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import open_folder
 from ddmafs_spark.local.base import BaseModel
@@ -17,12 +16,8 @@ from ddmafs_spark.ml.names import PARAMS
 from ddmafs_spark.ml.params import SettingParams, keyword_signature, with_params
 from ddmafs_spark.ml.persistence import Reader, Writer, metadata_of, read_metadata, restore, write_estimator
 from ddmafs_spark.ml.settings import SETTINGS
-from ddmafs_spark.ml.sources import Frames, Given, check_fit, parts_of
-from ddmafs_spark.pipeline.batch import open_batch
-from ddmafs_spark.pipeline.encoders import encoder_for_fit
-from ddmafs_spark.pipeline.fit import fit
-from ddmafs_spark.pipeline.work import work_in
-from ddmafs_spark.spark.backend import SparkBackend
+from ddmafs_spark.ml.sources import Frames, Given, backend_of, check_columns, parts_of
+from ddmafs_spark.pipeline.runs import fit_parts
 from ddmafs_spark.spark.inputs import explained
 
 
@@ -60,18 +55,15 @@ class DDMAfs(Estimator[DDMAfsModel], SettingParams, MLReadable["DDMAfs"], MLWrit
     def _fit(self, dataset: Frames | Given) -> DDMAfsModel:
         values, given = self._values(), dataset if isinstance(dataset, Given) else Given(dataset)
         with PARAMS.errors(), explained("the input"):
-            settings, run, parts = FitSettings.pick(values), RunSettings.pick(values), parts_of(given, values)
-            check_fit(parts, values)
-            backend, encoder = SparkBackend(parts[0].data.sparkSession), encoder_for_fit(settings, parts, values)
-            with (
-                work_in(run, backend.spark, settings) as work,
-                open_batch(backend, parts, run, *work, encoder=encoder) as batch,
-            ):
-                model = DDMAfsModel(PARAMS.warned(fit(batch, settings, given.earlier)))
+            FitSettings.pick(values)  # Mistakes in these are told before any row is read.
+            parts = parts_of(given, values)
+            check_columns(parts, values)
+            model = DDMAfsModel(PARAMS.warned(fit_parts(backend_of(parts), parts, values, given.earlier)))
         # As in Spark's own models, so that a param map made for the Estimator also reaches the Model.
         model = self._copyValues(model._resetUid(self.uid))
-        # A folder's full path holds wherever the model is loaded.
-        return model.setParams(encoder=encoder.id.name) if encoder else model
+        # The Model's default is a folder's full path, which holds wherever it is loaded.
+        model.clear(model.getParam("encoder"))
+        return model
 
     def write(self) -> Writer:
         """A writer, as in `write().overwrite().save(path)`."""

@@ -10,8 +10,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from ddmafs_spark.config.fit import LabelSettings
-from ddmafs_spark.config.run import RunSettings
-from ddmafs_spark.config.update import CHANGEABLE, UpdateSettings, settings_after
+from ddmafs_spark.config.update import CHANGEABLE
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import open_folder
 from ddmafs_spark.local.base import BaseModel
@@ -19,16 +18,14 @@ from ddmafs_spark.ml.names import PARAMS, camel
 from ddmafs_spark.ml.params import SettingParams, update_values, with_params
 from ddmafs_spark.ml.persistence import Reader, Writer, metadata_of, read_metadata, read_model, restore, write_model
 from ddmafs_spark.ml.settings import TRANSFORM_SETTINGS
-from ddmafs_spark.ml.sources import Frames, Given, check_frame, parts_of
+from ddmafs_spark.ml.sources import Frames, Given, backend_of, check_frame, parts_of
 from ddmafs_spark.ml.transform import output_columns, with_labels
 from ddmafs_spark.ml.udf import Fitted, Wanted, labelling_udf
 from ddmafs_spark.model.labelling import vector_column
 from ddmafs_spark.model.topics import SourceKind, TopicModel
-from ddmafs_spark.pipeline.batch import named_as_in, open_batch
-from ddmafs_spark.pipeline.encoders import as_fitted, encoder_of, with_encoder_at
+from ddmafs_spark.pipeline.encoders import encoder_of, with_encoder_at
 from ddmafs_spark.pipeline.result import Result
-from ddmafs_spark.pipeline.update import update
-from ddmafs_spark.pipeline.work import work_in
+from ddmafs_spark.pipeline.runs import update_parts
 from ddmafs_spark.spark.backend import SparkBackend
 from ddmafs_spark.spark.inputs import explained
 
@@ -104,23 +101,10 @@ class DDMAfsModel(Model, SettingParams, BaseModel, MLReadable["DDMAfsModel"], ML
         The texts are given as to `DDMAfs.fit`. `params` are the flags of `ddmafs update`, such as `halfLife`.
         """
         with PARAMS.errors(), explained("the input"):
-            given, earlier = update_values(params), self._result
-            values = {**self._values(), **given}
+            given, fitted = update_values(params), self._result.model.settings.flat()
+            values = {name: value for name, value in self._values().items() if name not in fitted} | given
             parts = parts_of(Given(dataset, long), values)
-            if not parts:
-                raise UserError("update was given no texts.")
-            settings, own = settings_after(earlier.model.settings, given), UpdateSettings.pick(given)
-            spark, run, parts = (
-                parts[0].data.sparkSession,
-                RunSettings.pick(values),
-                named_as_in(earlier.model, parts, True),
-            )
-            parts, encoder = as_fitted(earlier.model, parts, values)
-            with (
-                work_in(run, spark) as work,
-                open_batch(SparkBackend(spark), parts, run, *work, encoder=encoder) as batch,
-            ):
-                updated = self._with(PARAMS.warned(update(batch, earlier, settings, own)))
+            updated = self._with(PARAMS.warned(update_parts(backend_of(parts), parts, values, self._result)))
         for name in (given.keys() & set(CHANGEABLE)) | {"encoder"}:
             updated.clear(updated.getParam(camel(name)))
         return updated
@@ -153,9 +137,7 @@ def _vector_col(model: TopicModel, source: SourceKind | None, values: dict[str, 
     """The column that `transform` reads vectors from. Params name it only if it is not called as in the fit."""
     kind = source or SourceKind("short", False)
     fitted = vector_column(model, kind)
-    return fitted and (
-        (kind.is_long and values["long_vector_col"]) or (not kind.is_long and values["vector_col"]) or fitted
-    )
+    return fitted and (values["long_vector_col" if kind.is_long else "vector_col"] or fitted)
 
 
 def _columns_of(record: dict[str, Any]) -> dict[str, str]:

@@ -13,6 +13,7 @@ from ddmafs_spark.errors import UserError
 from ddmafs_spark.ml.settings import COLUMN_SETTINGS, SourceSettings
 from ddmafs_spark.pipeline.batch import Part
 from ddmafs_spark.pipeline.result import Result
+from ddmafs_spark.spark.backend import SparkBackend
 from ddmafs_spark.spark.inputs import as_text, find, require
 
 Frames = DataFrame | Mapping[str, DataFrame]
@@ -41,16 +42,14 @@ def parts_of(given: Given, values: Mapping[str, Any]) -> list[Part]:
             raise UserError("sourceCol splits one DataFrame into sources, and fit was given a dict. Use one of them.")
         parts = _split(parts[0], settings.source_col, settings.long_sources)
     if given.long is not None:
-        text_col = settings.long_text_col or template.text_col
-        parts += _named(given.long, replace(template, name="long", is_long=True, text_col=text_col))
-    if column := settings.long_vector_col:
-        for part in parts:
-            if part.source.is_long:
-                require(part.data.schema, column, "long_vector_col", f"The {part.source.name} input")
-        parts = [Part(replace(one.source, vector_col=column), one.data) if one.source.is_long else one for one in parts]
-    names = [part.source.name for part in parts]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise UserError(f"Two sources are named {twice[0]!r}. Rename one, as in long={{'news': articles}}.")
+        text_col, vector_col = settings.long_text_col or template.text_col, settings.long_vector_col
+        long = replace(template, name="long", is_long=True, text_col=text_col)
+        for part in _named(given.long, replace(long, vector_col=vector_col) if vector_col else long):
+            if vector_col:
+                require(part.data.schema, vector_col, "long_vector_col", f"The {part.source.name} input")
+            parts.append(part)
+    elif settings.long_vector_col and settings.source_col:
+        raise UserError("With sourceCol, all the sources' vectors are in vectorCol. Leave out longVectorCol.")
     return [Part(with_own_columns(part.source, part.data.schema), part.data) for part in parts]
 
 
@@ -78,8 +77,6 @@ def check_frame(frame: Any) -> None:
 
 def _named(frames: Frames, template: Source) -> Iterator[Part]:
     for name, frame in (frames if isinstance(frames, Mapping) else {template.name: frames}).items():
-        if not (isinstance(name, str) and name):
-            raise UserError(f"A source's name must be text, but is {name!r}.")
         check_frame(frame)
         if frame.isStreaming:
             raise UserError("fit reads its rows many times, so it cannot take a stream. Fit a table, then transform.")
@@ -97,10 +94,13 @@ def _split(whole: Part, source_col: str, long_sources: tuple[str, ...]) -> list[
     return [Part(source, whole.data.where(column == source.name)) for source in sources]
 
 
-def check_fit(parts: list[Part], values: Mapping[str, Any]) -> None:
-    """Refuse a fit with no short texts, or with a column that no source has."""
-    if all(part.source.is_long for part in parts):
-        raise UserError("fit was given no short texts. Give them first, as in fit(posts, long=articles).")
+def backend_of(parts: list[Part]) -> SparkBackend:
+    """The session that the DataFrames belong to."""
+    return SparkBackend(parts[0].data.sparkSession if parts else None)
+
+
+def check_columns(parts: list[Part], values: Mapping[str, Any]) -> None:
+    """Refuse a fit with a column that no source has."""
     for setting in _OPTIONAL_COLUMNS:
-        if values[setting] and not any(getattr(part.source, setting) for part in parts):
+        if parts and values[setting] and not any(getattr(part.source, setting) for part in parts):
             require(parts[0].data.schema, values[setting], setting, f"The {parts[0].source.name} input")

@@ -1,6 +1,6 @@
 """The texts of one run: read, checked, and put where they will be worked on."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol
@@ -31,6 +31,20 @@ class Part:
     def kind(self) -> SourceKind:
         """What a model keeps of the source."""
         return SourceKind(self.source.name, self.source.is_long)
+
+
+@dataclass(frozen=True)
+class Work:
+    """Where a run keeps files, if anywhere.
+
+    Attributes:
+        staged: takes staged data, and is deleted afterwards.
+        folder_for_vectors: given a name for an encoder and some texts, a folder that a later attempt will find.
+    """
+
+    staged: Folder | None = None
+    checkpoints: Checkpoints | None = None
+    folder_for_vectors: Callable[[str], Folder | None] = lambda name: None
 
 
 @dataclass(frozen=True)
@@ -82,6 +96,7 @@ class Batch:
     warnings: Sequence[str] = ()
     encoder: SentenceEncoder | None = None
     vector_cols: Mapping[str, str] = field(default_factory=dict)
+    work: Work = Work()
 
     @property
     def has_vectors(self) -> bool:
@@ -91,22 +106,17 @@ class Batch:
 
 @contextmanager
 def open_batch(
-    backend: Backend,
-    parts: Sequence[Part],
-    settings: RunSettings,
-    staged: Folder | None = None,
-    checkpoints: Checkpoints | None = None,
-    *,
-    encoder: SentenceEncoder | None = None,
+    backend: Backend, parts: Sequence[Part], settings: RunSettings, work: Work, encoder: SentenceEncoder | None
 ) -> Iterator[Batch]:
     """Read the parts. A Delta table is read at the version that an interrupted attempt read."""
-    progress, versions = Progress(), checkpoints.pinned_versions() if checkpoints else {}
+    progress, checkpoints = Progress(), work.checkpoints
+    versions = checkpoints.pinned_versions() if checkpoints else {}
     with progress.step("checking"):
         inputs = {part.source.name: backend.read(part, versions.get(part.source.name)) for part in parts}
     if checkpoints:
         checkpoints.pin_versions({name: one.record.get("delta_version") for name, one in inputs.items()})
     described = {part.source.name: {**asdict(part.source), **inputs[part.source.name].record} for part in parts}
-    with backend.place(inputs, settings, staged, encoder is not None) as placed, progress.compiling():
+    with backend.place(inputs, settings, work.staged, encoder is not None) as placed, progress.compiling():
         check_by(placed.rows)
         yield Batch(
             placed.rows,
@@ -114,10 +124,11 @@ def open_batch(
             [part.kind for part in parts],
             any(part.source.pin_col for part in parts),
             replace(placed.runtime, progress=progress, checkpoints=checkpoints),
-            {"settings": asdict(settings), "inputs": described},
+            {"settings": {**asdict(settings), "encoder": encoder and encoder.id.name}, "inputs": described},
             [warning for one in inputs.values() for warning in one.warnings],
             encoder,
             {part.source.name: part.source.vector_col for part in parts if part.source.vector_col},
+            work,
         )
 
 

@@ -22,13 +22,13 @@ from ddmafs_spark.model.batches import record_batch
 from ddmafs_spark.model.matching import inherit
 from ddmafs_spark.model.topics import SourceKind, TopicModel, number_clusters
 from ddmafs_spark.model.weak_fits import calibrated
-from ddmafs_spark.pipeline.assign import labelled, tokenised
+from ddmafs_spark.pipeline.assign import labelled
 from ddmafs_spark.pipeline.batch import Batch
 from ddmafs_spark.pipeline.describe import Learned, describe_model
 from ddmafs_spark.pipeline.result import Result
 from ddmafs_spark.pipeline.runtime import Runtime
 from ddmafs_spark.pipeline.sampling import sample
-from ddmafs_spark.pipeline.vectors import in_new_space
+from ddmafs_spark.pipeline.vectors import for_fit
 from ddmafs_spark.text.tokeniser import Tokeniser
 
 log = logging.getLogger(__name__)
@@ -42,10 +42,9 @@ def fit(batch: Batch, settings: FitSettings, earlier: Result | None = None) -> R
 
 def fit_model(batch: Batch, settings: FitSettings, earlier: TopicModel | None = None) -> tuple[Learned, Rows]:
     """The model, which knows that it has counted this batch, and the tokenised rows."""
-    found = in_new_space(batch, tokenised(batch, Tokeniser(settings.text)), in_order(batch.kinds))
-    rows = found.rows
-    learned = train(rows, batch.kinds, settings, batch.runtime, batch.has_pins, found.space)
-    model = record_batch(with_warnings(learned.model, found.warnings), rows)
+    rows, space, warnings = for_fit(batch, Tokeniser(settings.text), in_order(batch.kinds))
+    learned = train(rows, batch.kinds, settings, batch.runtime, batch.has_pins, space)
+    model = record_batch(_with_warnings(learned.model, warnings), rows)
     model, changes = inherit(model, earlier) if earlier else (model, [])
     return replace(learned, model=calibrated(model, rows), changes=changes), rows
 
@@ -55,7 +54,7 @@ def in_order(sources: Iterable[SourceKind]) -> tuple[SourceKind, ...]:
     return tuple(sorted(sources, key=lambda source: (source.is_long, source.name)))
 
 
-def with_warnings(model: TopicModel, warnings: Sequence[str]) -> TopicModel:
+def _with_warnings(model: TopicModel, warnings: Sequence[str]) -> TopicModel:
     """The model, with these warnings before its own."""
     return replace(model, fit=replace(model.fit, warnings=(*warnings, *model.fit.warnings)))
 

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddmafs_spark.config.fit import FitSettings
-from ddmafs_spark.corpus.embeddings import EMBEDDING, encoded_embeddings, given_embeddings
+from ddmafs_spark.corpus.embeddings import EMBEDDING, given_embeddings
+from ddmafs_spark.corpus.encoding import Encoding
 from ddmafs_spark.corpus.rows import LocalRows, Rows
 from ddmafs_spark.corpus.terms import tokenise
 from ddmafs_spark.corpus.vector_space import DIRECTION, VectorSpace
@@ -22,6 +23,7 @@ from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.labelling import Labeller
 from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.pipeline.fit import train
+from ddmafs_spark.pipeline.progress import Progress
 from ddmafs_spark.pipeline.runtime import Runtime
 from ddmafs_spark.summary.agreement import agreement, contingency
 from ddmafs_spark.summary.coherence import coherence
@@ -70,7 +72,8 @@ def _sample_with_vectors(
     """Only the sample is encoded."""
     if model.space and encoder:
         sample = LocalRows(draw_sample(tokenised, sources, pa.field("text", pa.string())))
-        embedded = sample.extend(partial(encoded_embeddings, encoder, None), EMBEDDING)
+        with Progress().texts("Encoding") as show:
+            embedded = Encoding(encoder, None, lambda name: None, show).add_embeddings(sample)
     elif model.space and "vector" in tokenised.columns:
         given = tokenised.extend(partial(given_embeddings, model.space.length), EMBEDDING, drop=["vector"])
         embedded = LocalRows(draw_sample(given, sources, *EMBEDDING))

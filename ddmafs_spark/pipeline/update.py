@@ -23,13 +23,13 @@ from ddmafs_spark.model.growth import grow
 from ddmafs_spark.model.succession import component_names, earlier_of, succeed
 from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.model.weak_fits import calibrated
-from ddmafs_spark.pipeline.assign import labelled, tokenised
+from ddmafs_spark.pipeline.assign import labelled
 from ddmafs_spark.pipeline.batch import Batch
 from ddmafs_spark.pipeline.describe import Learned, describe_model
-from ddmafs_spark.pipeline.fit import in_order, seed_indices, with_warnings
+from ddmafs_spark.pipeline.fit import in_order, seed_indices
 from ddmafs_spark.pipeline.result import Result
 from ddmafs_spark.pipeline.runtime import Runtime
-from ddmafs_spark.pipeline.vectors import in_space
+from ddmafs_spark.pipeline.vectors import for_update
 
 # The most distinct terms of a batch that come to the driver, unless the vocabulary's cap asks for more.
 BATCH_TERMS = 1_000_000
@@ -44,11 +44,10 @@ def update(batch: Batch, earlier: Result, settings: FitSettings, own: UpdateSett
 
 def update_model(batch: Batch, model: TopicModel, settings: FitSettings, own: UpdateSettings) -> tuple[Learned, Rows]:
     """The next model, and the tokenised rows."""
-    sources = _sources_after(model, batch.kinds)
-    found = in_space(batch, tokenised(batch, model.tokeniser), model.space, sources, may_grow=True)
-    model, rows = replace(model, space=found.space), found.rows
+    rows, space = for_update(batch, model, _sources_after(model, batch.kinds))
+    model = replace(model, space=space)
     learned = fold_in(model, rows, batch.kinds, settings, own.fading, batch.runtime, batch.has_pins)
-    return replace(learned, model=calibrated(with_warnings(learned.model, found.warnings), rows)), rows
+    return replace(learned, model=calibrated(learned.model, rows)), rows
 
 
 def _sources_after(model: TopicModel, kinds: Sequence[SourceKind]) -> tuple[SourceKind, ...]:

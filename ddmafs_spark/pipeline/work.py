@@ -1,4 +1,4 @@
-"""The work folder of a fit that has no OUTPUT and no run id."""
+"""The work folder of a run that has no OUTPUT and no run id."""
 
 import hashlib
 import json
@@ -12,6 +12,7 @@ from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.core.loop import Position
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import Folder, open_folder
+from ddmafs_spark.pipeline.batch import Work
 from ddmafs_spark.pipeline.checkpoints import Checkpoints
 
 # This shapes the corpus, whose fingerprint stands for it. Checkpoints from before it existed keep their names.
@@ -19,19 +20,24 @@ _IN_FINGERPRINT = ("text_rules",)
 
 
 @contextmanager
-def work_in(
-    run: RunSettings, spark: Any, settings: FitSettings | None = None
-) -> Iterator[tuple[Folder | None, Checkpoints | None]]:
-    """A folder for staged data and, given a fit's settings, its checkpoints. Both need --work-dir."""
+def work_in(run: RunSettings, spark: Any, settings: FitSettings | None = None) -> Iterator[Work]:
+    """Folders in --work-dir, if it is set. Given its settings, a run can go on from an interrupted attempt."""
     if not run.work_dir:
-        yield None, None
+        yield Work()
         return
-    work = open_folder(run.work_dir, spark)
-    checkpoints = _NamedByContent(work, settings.flat(), run.checkpoint_seconds) if settings else None
-    yield _claimed(work), checkpoints
-    if checkpoints:
-        for folder in checkpoints.folder, *checkpoints.vectors:
-            folder.delete()
+    root = open_folder(run.work_dir, spark)
+    if not settings:
+        yield Work(_claimed(root))
+        return
+    checkpoints, vectors = _NamedByContent(root, settings.flat(), run.checkpoint_seconds), []
+
+    def folder_for_vectors(name: str) -> Folder:
+        vectors.append(root.child(_digest(checkpoints.settings, name)))
+        return vectors[-1]
+
+    yield Work(_claimed(root), checkpoints, folder_for_vectors)
+    for folder in checkpoints.folder, *vectors:
+        folder.delete()
 
 
 def _claimed(work: Folder) -> Folder:
@@ -52,14 +58,9 @@ class _NamedByContent(Checkpoints):
         # The corpus is not known until the sampler asks to resume.
         super().__init__(work.child(_digest(settings, "")), settings, every_seconds)
         self.work = work
-        self.vectors: list[Folder] = []
 
     def pin_versions(self, delta_versions: Mapping[str, int | None]) -> None:
         """The caller has read the rows, so there is no version to record."""
-
-    def folder_for_vectors(self, name: str) -> Folder:
-        self.vectors.append(self.work.child(_digest(self.settings, name)))
-        return self.vectors[-1]
 
     def resume(self, state_type: type, fingerprint: str) -> Position[Any] | None:
         self.folder = self.work.child(_digest(self.settings, fingerprint))

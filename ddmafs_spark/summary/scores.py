@@ -22,7 +22,8 @@ _CELLS = pa.schema({"truth": pa.string(), "cluster": pa.int32(), "rows": pa.int6
 def score(rows: Rows, labeller: Labeller) -> dict[str, Any]:
     """Label input rows whose `pin` holds their true class, and score the clusters against those classes.
 
-    Rows with no class are left out. Those with no cluster count as one more cluster.
+    Rows with no class are left out. Those with no cluster count as one more cluster. The rows may have their terms
+    and `direction` already.
     """
     cells = _checked(rows.aggregate(partial(_count, labeller), _add, _CELLS, by=["cluster"]))
     known = cells.filter(pc.not_equal(cells["truth"], ""))
@@ -43,7 +44,8 @@ def score(rows: Rows, labeller: Labeller) -> dict[str, Any]:
 def _count(labeller: Labeller, piece: pa.Table) -> pa.Table:
     # The labeller must not see the classes: it would take them for pins.
     blind = piece.drop(["pin"]).append_column("pin", pa.nulls(len(piece), pa.string()))
-    clusters = labeller.raw_labels_of(blind)["cluster"].fill_null(UNASSIGNED)
+    labels_of = labeller.labels_of if "direction" in piece.column_names else labeller.raw_labels_of
+    clusters = labels_of(blind)["cluster"].fill_null(UNASSIGNED)
     return _add(pa.table([piece["pin"].fill_null(""), clusters, np.ones(len(piece), np.int64)], schema=_CELLS))
 
 

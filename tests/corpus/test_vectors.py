@@ -12,7 +12,7 @@ from ddmafs_spark.corpus.corpus_stats import corpus_stats
 from ddmafs_spark.corpus.embeddings import EMBEDDING, given_embeddings, scaled, to_matrix
 from ddmafs_spark.corpus.near_copies import merge_near_copies
 from ddmafs_spark.corpus.rows import LocalRows
-from ddmafs_spark.corpus.space_fitting import is_foreign, learn_space, sample_embeddings, with_new_sources
+from ddmafs_spark.corpus.space_fitting import learn_space, sample_embeddings, with_new_sources
 from ddmafs_spark.corpus.terms import tokenise
 from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.corpus.vector_space import DIRECTION, VectorSpace
@@ -85,11 +85,17 @@ def test_each_source_is_centred_by_itself_even_a_later_one():
 
 
 def test_vectors_of_another_encoder_are_told_from_those_of_other_texts():
-    spreads = np.geomspace(1, 0.05, 64).astype(np.float32)
-    own, other_texts = random_vectors(300, 64) * spreads, (random_vectors(30, 64, seed=1) + 1) * spreads
-    space, even = (learn_space(embedded(["text"] * 300, one), SHORT, None) for one in (own, own / spreads))
-    same, foreign = (sample_embeddings(embedded(["text"] * 30, one), SHORT)[0] for one in (other_texts, own[:30, ::-1]))
-    assert [is_foreign(space, same), is_foreign(space, foreign), is_foreign(even, foreign)] == [False, True, False]
+    spreads = np.r_[np.geomspace(1, 0.05, 62), 0, 0].astype(np.float32)
+    own, other_texts = random_vectors(300, 64) * spreads, random_vectors(30, 64, seed=1) * (spreads > 0)
+    space = learn_space(embedded(["text"] * 300, own), SHORT, None)
+    assert directions(space, embedded(["text"] * 30, other_texts)).any(axis=1).all()
+    with pytest.raises(UserError, match="'short' come from another encoder"):
+        directions(space, embedded(["text"] * 30, own[:30, ::-1]))
+
+
+@pytest.mark.parametrize("n_texts", [100, 201, 320, 401])
+def test_directions_that_a_small_sample_misses_are_not_taken_for_unused(n_texts):
+    assert not len(learn_space(embedded(["text"] * n_texts, random_vectors(n_texts)), SHORT, None).quiet_axes)
 
 
 def test_blocks_keep_texts_that_have_only_words_or_only_a_vector():

@@ -1,12 +1,13 @@
 import pickle
 import shutil
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
-from ddmafs_spark.encoder import loading
+from ddmafs_spark.encoder import loading, sentences
 from ddmafs_spark.encoder.loading import load_encoder, reload_encoder
 from ddmafs_spark.encoder.prose import prose
 from ddmafs_spark.errors import UserError
@@ -116,8 +117,16 @@ def test_a_broken_folder_is_refused_with_the_cause(tmp_path, name, content, mess
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(loading, "find_spec", lambda name: name != "onnxruntime")
-    with pytest.raises(UserError, match=r"needs onnxruntime\. .*ddmafs-spark\[encoder\]"):
+    with pytest.raises(UserError, match=r"onnxruntime cannot be found.*pip install.*\[encoder\]"):
         load_encoder("any/model")
+
+
+def test_an_executor_that_lacks_the_extra_says_so(tmp_path, monkeypatch):
+    encoder = load_encoder(write_encoder(tmp_path, WORDS))
+    monkeypatch.setattr(sentences, "_OPEN", {})
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(UserError, match="An executor lacks onnxruntime"):
+        encoder.encode(WORDS)
 
 
 def test_no_network_is_named(monkeypatch):

@@ -113,16 +113,16 @@ def test_each_distinct_text_is_encoded_once_even_if_the_run_is_interrupted(posts
     assert not list(tmp_path.iterdir())
 
 
-def test_an_interrupted_command_keeps_its_vectors_for_the_next_try(posts, encoder, seen, tmp_path):
-    posts.to_parquet(tmp_path / "posts.parquet")
-    command = "fit", "--short", tmp_path / "posts.parquet", "--encoder", encoder, "--out", tmp_path / "out"
-    with (
-        mock.patch("ddmafs_spark.pipeline.fit.train", side_effect=MemoryError),
-        pytest.raises((MemoryError, SystemExit)),
-    ):
-        ddmafs(*command)
-    ddmafs(*command)
+@pytest.mark.parametrize("command", ["fit", "update", "assign"])
+def test_a_command_that_fails_keeps_its_vectors_for_the_next_try(command, encoded, posts, encoder, seen, tmp_path):
+    encoded.save(tmp_path / "model")
+    posts[4:].to_parquet(tmp_path / "posts.parquet")
+    flags = "--model", tmp_path / "model", "--short", tmp_path / "posts.parquet", "--encoder", encoder
+    with mock.patch("ddmafs_spark.cli.context.publish", side_effect=UserError("no")), pytest.raises(SystemExit):
+        ddmafs(command, *flags, "--out", tmp_path / "out")
+    ddmafs(command, *flags, "--out", tmp_path / "out")
     assert sorted(seen) == sorted(set(posts.text[4:]))
+    assert not list((tmp_path / "out").rglob("vectors"))
 
 
 @pytest.mark.slow
@@ -177,12 +177,27 @@ def test_ways_that_do_not_go_together_are_refused(encoded, given, posts, encoder
             call()
 
 
-def test_a_source_without_vectors_and_vectors_of_another_encoder_are_warned_of(posts, articles):
-    own = posts.assign(emb=[one and [*one, *[0.0] * 8] for one in posts.emb])
-    model = ddmafs_spark.fit(own, long=articles, vector_col="emb")
+def test_a_source_without_vectors_is_warned_of(posts, articles):
+    model = ddmafs_spark.fit(posts, long=articles, vector_col="emb")
     assert "'long' has a vector" in model.summary.record["warnings"][0]
-    assert "another encoder" not in repr(model.update(own[:200]).summary)
-    assert "another encoder" in repr(model.update(own[:200].assign(emb=lambda f: f.emb.str[::-1])).summary)
+
+
+@pytest.mark.parametrize("command", ["assign", "update", "evaluate"])
+def test_vectors_of_another_encoder_end_a_command_with_status_2(posts, tmp_path, capsys, command):
+    own = posts.assign(emb=[one and [*one, 0.0, 0.0] for one in posts.emb])
+    ddmafs_spark.fit(own, vector_col="emb").save(tmp_path / "model")
+    own.assign(emb=own.emb.str[::-1]).to_parquet(tmp_path / "other.parquet")
+    out = ("--label-col", "topic") if command == "evaluate" else ("--out", tmp_path / "out")
+    with pytest.raises(SystemExit, match="2"):
+        ddmafs(command, "--model", tmp_path / "model", "--short", tmp_path / "other.parquet", *out)
+    assert "come from another encoder" in capsys.readouterr().err
+    assert not (tmp_path / "out" / "run.json").exists()
+
+
+def test_a_matrix_serves_as_a_column_of_vectors(given, posts):
+    matrix = np.array([one or [0.0] * LENGTH for one in posts.emb])
+    model = ddmafs_spark.fit({"id": posts.id, "text": posts.text, "emb": matrix}, vector_col="emb")
+    assert labels(model.assignments) == labels(model.assign(posts.text, vectors=matrix)) == labels(given.assignments)
 
 
 @pytest.mark.parametrize(("way", "engine"), [("encoded", "rdd"), ("encoded", "dataframe"), ("given", "rdd")])
