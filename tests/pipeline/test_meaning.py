@@ -118,7 +118,7 @@ def test_a_command_that_fails_keeps_its_vectors_for_the_next_try(command, encode
     encoded.save(tmp_path / "model")
     posts[4:].to_parquet(tmp_path / "posts.parquet")
     flags = "--model", tmp_path / "model", "--short", tmp_path / "posts.parquet", "--encoder", encoder
-    with mock.patch("ddmafs_spark.cli.context.publish", side_effect=UserError("no")), pytest.raises(SystemExit):
+    with mock.patch("ddmafs_spark.cli.context.publish", side_effect=MemoryError), pytest.raises(MemoryError):
         ddmafs(command, *flags, "--out", tmp_path / "out")
     ddmafs(command, *flags, "--out", tmp_path / "out")
     assert sorted(seen) == sorted(set(posts.text[4:]))
