@@ -27,11 +27,17 @@ def named(out: Folder, run_id: str) -> list[Record]:
 def archived(old: Record, new: Record) -> Record:
     """The record of what is kept of `old` when `new` replaces it.
 
-    That is all of it, unless its assignments are superseded: an edit carries them on, and a second fit starts over.
+    That is all of it, unless `new` has assignments that supersede its own: the same rows again, or a second fit's.
     """
-    is_edited = new.get("command") == "edit" and new.get("model_run_id") == old["run_id"]
-    is_superseded = is_edited or old.get("command") == new.get("command") == "fit"
+    is_superseded = ASSIGNMENTS in Layout.of(new).tables and (
+        _has_same_rows(old, new) or old.get("command") == new.get("command") == "fit"
+    )
     return _with_only(old, [name for name in Layout.of(old).entries if name != ASSIGNMENTS or not is_superseded])
+
+
+def _has_same_rows(old: Record, new: Record) -> bool:
+    """An edit, or a model that is saved again, keeps the record of the work that labelled its rows."""
+    return "inputs" in old and all(old.get(name) == new.get(name) for name in ("inputs", "timings"))
 
 
 def prune(out: Folder) -> None:

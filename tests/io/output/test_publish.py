@@ -96,10 +96,18 @@ def test_a_fit_keeps_the_model_that_it_replaces_even_under_an_id_used_before(out
     assert open_run(str(out / "history" / "b"), None).read("model/words") == b"b"
 
 
-@pytest.mark.parametrize(("edited", "batches"), [("one", set()), ("another model", {"one"})])
-def test_assignments_are_kept_unless_an_edit_carries_them_on(out, publish, edited, batches):
-    publish(out, "one", command="update")
-    publish(out, "two", command="edit", record={"model_run_id": edited})
+@pytest.mark.parametrize(
+    ("command", "seconds", "tables", "batches"),
+    [
+        ("edit", 1, ["assignments"], set()),
+        ("edit", 2, ["assignments"], {"one"}),
+        ("edit", 1, ["clusters"], {"one"}),
+        ("fit", 1, ["clusters"], {"one"}),
+    ],
+)
+def test_assignments_are_kept_unless_the_next_run_carries_them_on(out, publish, command, seconds, tables, batches):
+    publish(out, "one", record={"inputs": {}, "timings": {"labelling": 1}})
+    publish(out, "two", command=command, tables=tables, record={"inputs": {}, "timings": {"labelling": seconds}})
     assert kept(out, "assignments") == batches
 
 
