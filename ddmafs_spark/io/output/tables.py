@@ -224,6 +224,7 @@ class DeltaFolders(Delta):
                 writer.mode("overwrite").options(**options).save(self.out.child(table).uri)
             else:
                 writer.options(**_column_mapping(frame)).save(stage.child(table).uri)
+                _delete_empty_folders(stage.child(f"{table}/_delta_log"))
 
     def written(self, table: str, run_id: str, stage: Folder) -> DataFrame:
         return Tables.written(self if self.has(table) else DeltaFolders(self.spark, stage), table, run_id, stage)
@@ -255,6 +256,13 @@ class DeltaCatalog(Delta):
                 frame.write.format("delta").mode("overwrite").options(**options).saveAsTable(self.name(table))
             else:
                 self.catalog.create(table, frame, pending.attempt)
+
+
+def _delete_empty_folders(log: Folder) -> None:
+    """Delta makes them again when it needs them, and some S3-compatible stores cannot rename a table that has one."""
+    for name in log.names():
+        if not log.is_file(name) and not log.child(name).names():
+            log.delete(name)
 
 
 def _is_run(run_id: str) -> str:
