@@ -15,9 +15,9 @@ from ddmafs_spark.corpus.rows import LocalRows
 from ddmafs_spark.corpus.terms import tokenise
 from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.model.topics import SourceKind
+from ddmafs_spark.pipeline.stability import draw_sample, effect_of_long, refit, stability
 from ddmafs_spark.summary.agreement import agreement, contingency
 from ddmafs_spark.text.tokeniser import Tokeniser
-from ddmafs_spark.workflows.judging import draw_sample, effect_of_long, refit, stability
 
 SOURCES = [SourceKind("short", False), SourceKind("long", True)]
 SEEDS = 3

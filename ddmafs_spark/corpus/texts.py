@@ -26,7 +26,7 @@ def input_table(source: str, texts: Iterable[str | None], **columns: Iterable[ob
     if isinstance(texts, str | bytes):
         raise UserError("Expected a list of texts, but got one string. Put it in a list.")
     try:
-        text = pa.array(list(texts), pa.string(), from_pandas=True)
+        text = pa.array(_listed(texts), pa.string(), from_pandas=True)
     except (pa.ArrowException, UnicodeError) as error:
         raise UserError(f"Each text must be a string or None ({error}).") from error
     given = {"id": map(str, range(len(text))), "source": [source] * len(text), **columns}
@@ -39,6 +39,10 @@ def input_table(source: str, texts: Iterable[str | None], **columns: Iterable[ob
 
 def _column(values: Iterable[object], field: pa.Field) -> pa.Array:
     try:
-        return pa.array(list(values), field.type)
+        return pa.array(_listed(values), field.type, from_pandas=True)
     except pa.ArrowException as error:
         raise UserError(f"Each {field.name} must be a {field.type} or None ({error}).") from error
+
+
+def _listed(values: Iterable[object]) -> list[object]:
+    return values.to_pylist() if isinstance(values, pa.Array | pa.ChunkedArray) else list(values)

@@ -13,13 +13,18 @@ from ddmafs_spark.corpus.rows import LocalRows
 from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.export import File, export_rows, export_topics
+from ddmafs_spark.local.backend import LocalBackend
+from ddmafs_spark.local.inputs import part_to_label
 from ddmafs_spark.local.summary import Summary
 from ddmafs_spark.local.wording import Wording
 from ddmafs_spark.model.assignments import LABELS
 from ddmafs_spark.model.edits import Reference
 from ddmafs_spark.model.labelling import Labeller, vector_column
-from ddmafs_spark.model.topics import SourceKind, TopicModel
+from ddmafs_spark.model.topics import SourceKind
+from ddmafs_spark.pipeline.assign import with_labels
+from ddmafs_spark.pipeline.batch import Batch
 from ddmafs_spark.pipeline.edit import Edits, edit
+from ddmafs_spark.pipeline.encoders import encoder_of
 from ddmafs_spark.pipeline.result import Result
 from ddmafs_spark.summary.custom_names import NameFunction, names_from
 from ddmafs_spark.summary.search import search
@@ -103,16 +108,17 @@ class BaseModel(ABC):
 
     def assign(
         self,
-        texts: Iterable[str | None],
+        texts: Any,
         *,
         source: str = "short",
         min_score: float | None = None,
         runners_up: int = 0,
         vectors: Iterable[Any] | None = None,
     ) -> list[Assignment]:
-        """Label each of some strings, in this process.
+        """Label each of some texts, in this process.
 
         Args:
+            texts: strings, or else a table or a `Path` with the columns that the last run read.
             source: short, long, or the name of one of the model's sources.
             min_score: texts that score less are outliers. By default, the model's own threshold.
             runners_up: how many next likeliest clusters to give.
@@ -121,8 +127,10 @@ class BaseModel(ABC):
         model, labels = self._result.model, self._result.labels
         kind = next((one for one in model.sources if one.name == source), SourceKind(source, source == "long"))
         with self._wording.errors():
-            labeller = Labeller.of(model, [kind], LabelSettings(min_score).min_score, runners_up).with_encoder()
-            rows = labeller.label_raw(LocalRows(input_table(source, texts, **_vectors(model, kind, vectors)))).collect()
+            labeller = Labeller.of(model, [kind], LabelSettings(min_score).min_score, runners_up)
+            table = _input(self._result, kind, texts, vectors)
+            batch = Batch(LocalRows(table), len(table), [kind], False, encoder=encoder_of(model, None))
+            rows = with_labels(batch, model, labeller).collect()
         return [_assignment(row, labels) for row in rows.select(labeller.schema.names).to_pylist()]
 
     def export(self, path: File, rows: bool = False) -> None:
@@ -179,12 +187,18 @@ class BaseModel(ABC):
             return self._with(edit(self._result, asked))
 
 
-def _vectors(model: TopicModel, kind: SourceKind, vectors: Iterable[Any] | None) -> dict[str, Iterable[Any]]:
-    if vectors is None and vector_column(model, kind):
-        log.warning("The model was fitted with vectors, and got none, so it goes by words alone. Pass vectors=.")
+def _input(result: Result, kind: SourceKind, texts: Any, vectors: Iterable[Any] | None) -> pa.Table:
+    """The rows that `assign` was given."""
+    model, column = result.model, vector_column(result.model, kind)
     if vectors is not None and (not model.space or model.space.encoder):
         raise UserError("The model was not fitted with --vector-col, so it takes no vectors.")
-    return {} if vectors is None else {"vector": vectors}
+    if part := part_to_label(texts, kind, column, result.record.get("inputs", {})):
+        if vectors is not None:
+            raise UserError("vectors= goes with a list of texts. A table has its vectors in a column.")
+        return LocalBackend().read(part).table
+    if vectors is None and column:
+        log.warning("The model was fitted with vectors, and got none, so it goes by words alone. Pass vectors=.")
+    return input_table(kind.name, texts, **({} if vectors is None else {"vector": vectors}))
 
 
 def _assignment(row: dict[str, Any], labels: Mapping[int, str]) -> Assignment:

@@ -15,6 +15,7 @@ from ddmafs_spark.config.job import INHERITED, SOURCE_KEYS
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.inputs import spark_reason
+from ddmafs_spark.model.topics import SourceKind
 from ddmafs_spark.pipeline.batch import Part
 
 SOURCE_SETTINGS = (*declared(Source), *(replace(one, name=f"long_{one.name}") for one in declared(Source)))
@@ -43,12 +44,27 @@ def parts_of(short: Any, long: Any, values: Mapping[str, Any], earlier: Mapping[
     for kind, given, prefix in ("short", short, ""), ("long", long, "long_"):
         own = {key: values[prefix + key] for key in SOURCE_KEYS if prefix + key in values}
         inherited = {key: values[key] for key in INHERITED if key in values}
-        before: Mapping[str, Any] = next((one for one in earlier.values() if one["is_long"] == (kind == "long")), {})
+        before = _first(earlier, kind == "long")
         for name, data in _named(given, kind, {**before, **inherited, **own}.get("text_col", "text")).items():
             source = Source.pick({**inherited, **own}, name=name, is_long=kind == "long", shares_columns=shared)
             recalled = {key: value for key, value in earlier.get(name, before).items() if key not in inherited | own}
             parts.append(_part(source, data, recalled))
     return parts
+
+
+def part_to_label(data: Any, kind: SourceKind, vector_col: str | None, earlier: Mapping[str, Any]) -> Part | None:
+    """A table or a `Path` as a part, which has the text and the language where the `earlier` inputs had them."""
+    source = Source(kind.name, kind.is_long, vector_col=vector_col)
+    before = earlier.get(kind.name) or _first(earlier, kind.is_long)
+    recalled = {key: before[key] for key in ("text_col", "language_col") if key in before}
+    if isinstance(data, Mapping) and recalled.get("text_col", "text") not in data:
+        return None
+    data = data if isinstance(data, os.PathLike) else _table(data, source)
+    return None if data is None else _part(source, data, recalled)
+
+
+def _first(inputs: Mapping[str, Any], is_long: bool) -> Mapping[str, Any]:
+    return next((one for one in inputs.values() if one["is_long"] == is_long), {})
 
 
 def _named(given: Any, kind: str, text_col: str) -> Mapping[str, Any]:
@@ -77,7 +93,7 @@ def _part(source: Source, data: Any, recalled: Mapping[str, Any]) -> Part:
 def _table(data: Any, source: Source) -> pa.Table | None:
     """The data as an Arrow table, if it has columns."""
     if hasattr(type(data), "sparkSession"):
-        raise UserError(f"The {source.name} input is a Spark DataFrame. Fit it with ddmafs_spark.DDMAfs().fit(posts).")
+        raise UserError(f"The {source.name} input is a Spark DataFrame. Use DDMAfs().fit and its Model's transform.")
     if hasattr(type(data), "collect"):
         data = data.collect()
     if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):

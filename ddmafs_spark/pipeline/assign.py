@@ -12,11 +12,14 @@ from ddmafs_spark.pipeline.vectors import for_assign
 def assign(batch: Batch, saved: Result, min_score: float | None = None, runners_up: int = 0) -> Result:
     """Label a batch, and describe it. Without `min_score`, the model's own holds."""
     labeller = Labeller.of(saved.model, batch.kinds, min_score, runners_up)
-    # Without an encoder, one pass does all. With one, the distinct texts are found first.
-    rows = for_assign(batch, saved.model, labeller.sources) if batch.encoder else None
+    return describe_labels(batch, with_labels(batch, saved.model, labeller), saved)
+
+
+def with_labels(batch: Batch, model: TopicModel, labeller: Labeller) -> Rows:
+    """The batch's rows with their labels. That is one pass, unless an encoder must first find the distinct texts."""
+    rows = for_assign(batch, model, labeller.sources) if batch.encoder else None
     with batch.runtime.progress.step("labelling"):
-        rows = (labeller.label(rows) if rows else labeller.label_raw(batch.rows)).persist("labelled")
-    return describe_labels(batch, rows, saved)
+        return (labeller.label(rows) if rows else labeller.label_raw(batch.rows)).persist("labelled")
 
 
 def labelled(batch: Batch, rows: Rows, model: TopicModel) -> Rows:

@@ -39,7 +39,7 @@ def as_fitted(
 def encoder_of(model: TopicModel, name: str | None) -> SentenceEncoder | None:
     """The model's encoder, if it has one. `name` says where it is, if it has moved."""
     if model.space and model.space.encoder:
-        return reload_encoder(model.space.encoder, name)
+        return reload_encoder(model.space.encoder, name or model.space.encoder.name)
     if name:
         raise _fitted_otherwise(model, "--encoder")
     return None

@@ -58,7 +58,7 @@ class Progress:
                 log.info("%s: %s of %s texts%s", title, f"{done:,}", f"{total:,}", f", about {left} left" * (done > 0))
                 due = now + LOG_SECONDS
 
-        with tqdm(desc=title, unit=" texts", disable=not is_watched, leave=False, mininterval=0) as bar:
+        with tqdm(desc=title, unit=" texts", disable=not is_watched, leave=False, mininterval=0, delay=0.5) as bar:
             yield show
 
     @contextmanager

@@ -1,5 +1,6 @@
 import pickle
 import shutil
+import subprocess
 import sys
 from dataclasses import replace
 
@@ -41,6 +42,15 @@ def test_a_text_has_the_same_vector_alone_in_any_batch_and_after_a_journey(minil
     alone = np.concatenate([minilm.encode([text], threads=1) for text in TEXTS])
     assert minilm.id.quantised
     assert (pickle.loads(pickle.dumps(minilm)).encode(TEXTS[::-1] * 9)[:7] == alone[::-1]).all()
+
+
+def test_an_executor_needs_neither_the_hub_nor_the_files(tmp_path):
+    encoder = load_encoder(write_encoder(tmp_path / "encoder", WORDS))
+    shutil.rmtree(tmp_path / "encoder")
+    code = "import pickle, sys; sys.modules['huggingface_hub'] = None; encoder = pickle.load(sys.stdin.buffer); "
+    code += "print(encoder.encode(['rain']).tolist())"
+    done = subprocess.run([sys.executable, "-c", code], input=pickle.dumps(encoder), capture_output=True, check=True)
+    assert done.stdout.decode().strip() == str(encoder.encode(["rain"]).tolist())
 
 
 def test_integers_barely_move_a_vector(minilm):

@@ -41,13 +41,16 @@ def expected():
 def test_any_holder_of_texts_gives_the_same_rows_in_their_order(given, expected):
     assert expected.cluster[:60].groupby(np.arange(60) // 20).nunique().tolist() == [1, 1, 1]
     assert list(expected.status[60:]) == ["missing", "empty"]
-    pd.testing.assert_frame_equal(fit(given()).assignments, expected)
+    model = fit(given())
+    pd.testing.assert_frame_equal(model.assignments, expected)
+    assert model.assign(given()) == model.assign(TEXTS)
 
 
 def test_a_path_is_read_as_the_command_reads_it(tmp_path, expected):
     FRAME.rename(columns={"text": "body"}).to_json(tmp_path / "posts.jsonl", orient="records", lines=True)
     model = fit(tmp_path / "posts.jsonl", text_col="body")
     pd.testing.assert_series_equal(model.assignments.cluster, expected.cluster)
+    assert model.assign(tmp_path / "posts.jsonl") == model.assign(TEXTS)
     assert len(model.update(str(tmp_path / "posts.jsonl")).assignments) == len(TEXTS)
 
 

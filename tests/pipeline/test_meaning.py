@@ -89,6 +89,8 @@ def test_a_text_gets_the_same_label_in_the_fit_alone_and_from_the_saved_model(en
 
 def test_a_vector_is_enough_for_a_cluster_and_so_are_words(encoded, given):
     assert [one.status for one in encoded.assign(["alpha", "what is it", None, "42"])][:3] == ["ok", "ok", "missing"]
+    assert encoded.assign([]) == []
+    assert [one.status for one in encoded.assign([None, "", "?"])] == ["missing", "empty", "no_words"]
     assert given.assignments.status[[0, 1, 9]].tolist() == ["ok", "missing", "ok"]
 
 
@@ -198,6 +200,7 @@ def test_a_matrix_serves_as_a_column_of_vectors(given, posts):
     matrix = np.array([one or [0.0] * LENGTH for one in posts.emb])
     model = ddmafs_spark.fit({"id": posts.id, "text": posts.text, "emb": matrix}, vector_col="emb")
     assert labels(model.assignments) == labels(model.assign(posts.text, vectors=matrix)) == labels(given.assignments)
+    assert labels(model.assign(posts)) == labels(given.assignments)
 
 
 @pytest.mark.parametrize(("way", "engine"), [("encoded", "rdd"), ("encoded", "dataframe"), ("given", "rdd")])
