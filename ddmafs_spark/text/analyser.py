@@ -1,9 +1,11 @@
 """One chunk (a run of text without white space) to its terms."""
 
 import functools
+from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
+import pyarrow as pa
 import regex
 
 from ddmafs_spark.config.text import FIRST_RULES, TextSettings
@@ -18,8 +20,9 @@ MAX_WORD_LENGTH = 64
 # In unspaced scripts every chunk is new but its words are not. More memory saves reading rarer words again.
 _REMEMBERED_WORDS = 30_000
 _RETWEET = "rt"
-# Most chunks are one plain word, which needs none of the careful work.
-_PLAIN_WORD = regex.compile(r"""[("']*([A-Za-z]+)[)"'.,:;!?]{0,2}""")
+# A line break that an export wrote as a backslash and an n, unless it may be "C:\new" or LaTeX's "\nabla".
+# Or a terminal's code for a colour.
+_ESCAPES = regex.compile(r"\x1b\[[\d;]*m|(?:\\r)?\\n(?:(?![a-z])|(?=http)|(?<=[.!?,]\\n|\\n\\n))")
 # A word has a letter and something more, or is an emoji or one character of a script whose characters are syllables.
 _SHORT_WORD = regex.compile(r"[\p{Han}\p{Hangul}\p{Hiragana}\p{Katakana}\p{Extended_Pictographic}]")
 _NUMBER = regex.compile(r"\d+(?:st|nd|rd|th|am|pm|s|m|bn|h|e|er|ème)?")
@@ -38,18 +41,12 @@ class Status(IntEnum):
 
 
 class Analysis(NamedTuple):
-    """A chunk's terms, their forms, its status, and the last of its language's stop words in it, or ""."""
+    """For each chunk: its terms, their forms, its status, and the last of its language's stop words in it, or ""."""
 
-    terms: list[str]
-    forms: list[str]
-    status: int
-    stop_word: str
-
-
-class _Reading(NamedTuple):
-    term: str = ""
-    form: str = ""
-    is_stop_word: bool = False
+    terms: pa.ListArray
+    forms: pa.ListArray
+    status: list[int]
+    stop_words: pa.StringArray
 
 
 class Analyser:
@@ -58,41 +55,50 @@ class Analyser:
     def __init__(self, settings: TextSettings) -> None:
         self._language = (FirstRules if settings.text_rules == FIRST_RULES else Language)(settings.language)
         words = [word for chunk in " ".join(settings.stop_words).split() for word in _words(chunk, self._language)[0]]
-        self._unwanted = {self._read(word).term for word in words}
+        self._unwanted = {self._read(word)[0] for word in words}
         self._reading = functools.lru_cache(_REMEMBERED_WORDS)(self._read)
 
-    def analyse(self, chunk: str) -> Analysis:
-        """Return the terms of a chunk, in order."""
-        words, status = _words(chunk, self._language)
-        terms, forms, stop_word = [], [], ""
-        for term, form, is_stop_word in map(self._reading, words):
-            if term and term not in self._unwanted:
-                terms.append(term)
-                forms.append(form)
-            elif term or is_stop_word:
-                status = Status.ONLY_STOP_WORDS
-                stop_word = form if is_stop_word else stop_word
-        return Analysis(terms, forms, int(Status.OK if terms else status), stop_word)
+    def analyse(self, chunks: Iterable[str]) -> Analysis:
+        """Return the terms of each chunk, in order. A list for each would keep the garbage collector busy."""
+        terms, forms, ends, statuses, stop_words = [], [], [0], [], []
+        for chunk in chunks:
+            (words, status), stop_word = _words(chunk, self._language), ""
+            for term, form in map(self._reading, words):
+                if term and term not in self._unwanted:
+                    terms.append(term)
+                    forms.append(form)
+                    status = Status.OK
+                elif form:
+                    status, stop_word = max(status, Status.ONLY_STOP_WORDS), stop_word if term else form
+            ends.append(len(terms))
+            statuses.append(status)
+            stop_words.append(stop_word)
+        lists = (pa.ListArray.from_arrays(ends, pa.array(values, pa.string())) for values in (terms, forms))
+        return Analysis(next(lists), next(lists), statuses, pa.array(stop_words, pa.string()))
 
-    def _read(self, word: str) -> _Reading:
+    def _read(self, word: str) -> tuple[str, str]:
+        """A word's term and form. A stop word has no term, and what is no word has neither."""
         if name := self._language.name(word):
-            return _Reading(name, name)
+            return name, name
         if word[0] == "$":
             # The sign stays only where the letters alone would be lost, so $AAPL and AAPL are one term.
             bare = self._read(word[1:].lower())
-            return bare if bare.term else _Reading(word.lower(), word.lower())
+            return bare if bare[0] else (word.lower(), word.lower())
         form = self._language.form(word.replace(".", "") if "." in word[1:] else word)
         if form == _RETWEET or len(form) > MAX_WORD_LENGTH:
-            return _Reading()
+            return "", ""
         if self._language.is_stop_word(form):
-            return _Reading(form=form, is_stop_word=True)
-        return _Reading(self._language.term(form), form) if _is_word(form) else _Reading()
+            return "", form
+        term = self._language.term(form) if _is_word(form) else ""
+        return term, term and form
 
 
 def _words(chunk: str, language: FirstRules | Language) -> tuple[list[str], Status]:
     """Return a chunk's words, and its status should it have none."""
-    if plain := _PLAIN_WORD.fullmatch(chunk):
-        return [plain[1]], Status.NO_WORDS
+    if chunk.isascii() and chunk.isalpha():
+        return [chunk], Status.NO_WORDS
+    if ("\\n" in chunk or "\x1b" in chunk) and isinstance(language, Language):
+        chunk = _ESCAPES.sub(" ", chunk)
     text, status = normalised(chunk), Status.NO_WORDS if chunk.strip() else Status.EMPTY
     links = mentions = 0
     if "." in text or "/" in text:

@@ -9,7 +9,7 @@ from ddmafs_spark.config.text import NO_LANGUAGE
 from ddmafs_spark.text import korean, turkish, unspaced
 from ddmafs_spark.text.first_rules import ACCENTS_MATTER, CLITICS, MOOD, stemmer
 from ddmafs_spark.text.spelling import without_accents
-from ddmafs_spark.text.stop_words import stop_list
+from ddmafs_spark.text.stop_words import changes, stop_list
 from ddmafs_spark.text.words import WORD, find_words
 
 # Capitals tell the country from "us", and the programming languages from stray letters.
@@ -46,7 +46,9 @@ class Language:
         self._variants = _VARIANTS.get(code)
         self._snowball = str if code == "ko" else stemmer(code)
         listed = set() if code == NO_LANGUAGE else set(map(self._standard, stop_list(code)))
-        self._stop_words = listed if code in ACCENTS_MATTER else listed | set(map(without_accents, listed))
+        # Without its accent, a stop word may be another word: Turkish "şu" (that) and "su" (water).
+        bare = set() if code in ACCENTS_MATTER else set(map(without_accents, listed)) - set(changes("keep", code))
+        self._stop_words = listed | bare
 
     def words(self, text: str) -> list[str]:
         """List the words of normalised text."""
@@ -54,7 +56,7 @@ class Language:
 
     def name(self, word: str) -> str | None:
         """Return the term of a word that is known by its capitals, and None for any other."""
-        bare = word.removesuffix("'s")
+        bare = word.removesuffix("'s").replace(".", "")
         if bare in ACRONYMS and bare.lower() in self._stop_words:
             return bare
         return _ENGLISH_NAMES.get(word) if self.code == "en" else None
@@ -97,7 +99,7 @@ class Language:
     def _stem(self, form: str) -> str:
         if self.code == "tr":
             return turkish.stem(form, self._snowball)
-        if self.code == "ar":
+        if form >= "\u0600" and self.code not in ("fa", "ur", NO_LANGUAGE):
             # Snowball takes other endings off a word with the article than off the same word without it.
             form = _ARABIC_ARTICLE.sub("", form)
         if form and "가" <= form[-1] <= "힣" and self.code != NO_LANGUAGE:

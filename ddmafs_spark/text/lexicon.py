@@ -22,6 +22,8 @@ _STAND_INS = {
     "http://": r"^https?://[A-Za-z0-9/._?=%#~+:-]*$",
     "@a": r"^@[A-Za-z0-9_]+[:,.!?]?$",
 }
+# Most chunks are one plain word, which the punctuation round it does not change.
+_PLAIN_WORD = r"""^[("']*[A-Za-z]+[)"'.,:;!?]{0,2}$"""
 
 _analyser = functools.lru_cache(maxsize=128)(Analyser)
 
@@ -47,18 +49,18 @@ class Lexicon:
     def rows(self, chunks: pa.Array, settings: TextSettings) -> np.ndarray:
         """Return the table's row for each chunk, adding those that are new."""
         coded = chunks.dictionary_encode()
-        distinct = _with_stand_ins(coded.dictionary).to_numpy(zero_copy_only=False)
+        simple = _simplified(coded.dictionary).dictionary_encode()
+        distinct = simple.dictionary.to_numpy(zero_copy_only=False)
         known = self._rows[settings]
         rows = np.fromiter(map(known.get, distinct, itertools.repeat(-1)), np.intp, len(distinct))
         if len(new := distinct[rows < 0]):
-            self._add(list(dict.fromkeys(new)), settings)
-            rows[rows < 0] = [known[chunk] for chunk in new]
-        return rows.take(coded.indices.to_numpy())
+            rows[rows < 0] = len(self.status) + np.arange(len(new))
+            self._add(new.tolist(), settings)
+        return rows.take(simple.indices.to_numpy()).take(coded.indices.to_numpy())
 
     def _add(self, chunks: list[str], settings: TextSettings) -> None:
-        *words, status, stop_words = zip(*map(_analyser(settings).analyse, chunks), strict=True)
-        terms, forms = (pa.array(lists, self.terms.type) for lists in words)
-        clues = Clues.of(pa.array(chunks, pa.string()), forms, pa.array(stop_words, pa.string()), settings)
+        terms, forms, status, stop_words = _analyser(settings).analyse(chunks)
+        clues = Clues.of(pa.array(chunks, pa.string()), forms, stop_words, settings)
         first = len(self.status)
         self.terms, self.forms, self.status, self.clues = (
             pa.concat_arrays([self.terms, terms]),
@@ -70,7 +72,9 @@ class Lexicon:
         self._bytes += terms.nbytes + forms.nbytes + sum(map(len, chunks)) + _BYTES_PER_KEY * len(chunks)
 
 
-def _with_stand_ins(chunks: pa.Array) -> pa.Array:
+def _simplified(chunks: pa.Array) -> pa.Array:
+    """Chunks that give the same terms, of which fewer are distinct."""
+    chunks = pc.if_else(pc.match_substring_regex(chunks, _PLAIN_WORD), pc.ascii_trim(chunks, "()\"'.,:;!?"), chunks)
     for stand_in, pattern in _STAND_INS.items():
         if pc.any(pc.starts_with(chunks, stand_in[0])).as_py():
             chunks = pc.if_else(pc.match_substring_regex(chunks, pattern), stand_in, chunks)

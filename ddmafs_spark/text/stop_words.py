@@ -57,9 +57,13 @@ _NEIGHBOURS = {"ms": "id", "sr": "hr"}
 @functools.cache
 def stop_list(language: str) -> frozenset[str]:
     """Return the stop words of a language, in lower case. It is empty where there is no list."""
-    added, kept = (normalised(_changes()[kind].get(language, "")).split() for kind in ("add", "keep"))
     listed = stop_list(_NEIGHBOURS[language]) if language in _NEIGHBOURS else base_list(language)
-    return listed.union(added).difference(kept)
+    return listed.union(changes("add", language)).difference(changes("keep", language))
+
+
+def changes(kind: str, language: str) -> list[str]:
+    """Return the words to "add" to a language's list, or those to "keep" although it has them."""
+    return normalised(_changes()[kind].get(language, "")).split()
 
 
 @functools.cache

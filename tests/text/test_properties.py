@@ -48,12 +48,11 @@ def test_a_row_does_not_depend_on_its_batch(batch):
 @given(st.lists(tag_free_texts, min_size=1, max_size=4), languages)
 def test_the_vectorised_path_agrees_with_the_analyser(parts, language):
     chunks = " ".join(parts).encode().split()
-    analyses = [Analyser(TextSettings(language)).analyse(chunk.decode()) for chunk in chunks]
-    status = Status(max((analysis.status for analysis in analyses), default=Status.EMPTY))
+    found = Analyser(TextSettings(language)).analyse(chunk.decode() for chunk in chunks)
     assert rows([" ".join(parts)], language)[0] == (
-        [term for analysis in analyses for term in analysis.terms],
-        [form for analysis in analyses for form in analysis.forms],
-        status.name.lower(),
+        found.terms.flatten().to_pylist(),
+        found.forms.flatten().to_pylist(),
+        max(found.status, default=Status.EMPTY).name.lower(),
     )
 
 

@@ -16,6 +16,11 @@ KEPT = [
     ("en", "WHO", "WHO"),
     ("en", "IT", "IT"),
     ("en", "who is the WHO's head of IT?", "WHO head IT"),
+    ("en", "the W.H.O. warns", "WHO warns"),
+    ("en", r"river\nFlood https://example.com/a\n\nshelter C:\new", "river flood shelter c new"),
+    ("en", "\x1b[32mtests\x1b[0m", "tests"),
+    ("tr", "şu su", "su"),
+    ("cs", "být byt", "byt"),
     ("en", "I LOVE IT", "love"),
     ("en", "so WHO ARE you", ""),
     ("en", "RT @desk: WHO https://example.com/a", "WHO"),
@@ -45,6 +50,11 @@ ONE_TERM = [
     ("ru", "ковид-19 ковид19 ковид"),
     ("ko", "비가 비는 비를"),
     ("ko", "집 집이 집을 집에서"),
+    ("ko", "소가 소는 소와 소의"),
+    ("ko", "10명이 10명은"),
+    ("ko", "K팝이 K팝을 K팝"),
+    ("tr", "oyun oyunlar oyunları"),
+    ("en", "انتخابات الانتخابات"),
     ("ko", "BTS가 BTS는 BTS"),
     ("ko", "코로나19가 코로나19 코로나는"),
     ("en", "5G는 5G를 5G"),
@@ -107,7 +117,7 @@ def test_rows_of_a_batch_are_judged_one_by_one():
 @pytest.mark.parametrize(
     ("language", "text", "terms"),
     [
-        ("en", "WHO $NOW COVID-19 covid19 GPT-4 el sismo de la costa", "covid covid19 gpt el sismo de la costa"),
+        ("en", r"WHO $NOW COVID-19 covid19 GPT-4 el sismo de\nla", "covid covid19 gpt el sismo de nla"),
         ("ja", "がん検診", "検診"),
         ("vi", "giá nhà tăng", "giá tăng"),
         ("ko", "비가 비는 BTS가", "비가 비는 bts가"),
@@ -138,5 +148,6 @@ def test_spark_gives_the_same_terms(spark):
 
 def test_the_lists_are_those_that_saved_models_were_fitted_with():
     lists = "\n".join(" ".join(sorted(stop_list(code))) for code in LANGUAGE_NAMES)
-    table = (resources.files("ddmafs_spark.text") / "lists" / "function_words.csv").read_text("utf-8")
-    assert hashlib.sha256((lists + table).encode()).hexdigest()[:16] == "d6d122c7d92e5948"
+    folder = resources.files("ddmafs_spark.text") / "lists"
+    table = "".join((folder / name).read_text("utf-8") for name in ("function_words.csv", "korean_words.txt"))
+    assert hashlib.sha256((lists + table).encode()).hexdigest()[:16] == "1d7fca03b40726c0"
