@@ -15,7 +15,7 @@ from ddmafs_spark.io.inputs.reading import named_columns
 from ddmafs_spark.io.inputs.twitter import texts_of, unwrap_tweets, wrapper_of
 from ddmafs_spark.io.inputs.values import plain_type
 
-_MOST_WARNINGS = 5
+_MOST_WARNINGS, _MOST_OF_A_KIND = 10, 3
 
 
 def schemas_by_file(pieces: Iterable[tuple[str, pa.Schema]]) -> dict[str, pa.Schema]:
@@ -87,7 +87,11 @@ def _as_read(schema: pa.Schema, wrapper: Found | None, common: pa.Schema, source
 
 
 def summarised(warnings: Iterable[str]) -> list[str]:
-    """The first few of the warnings about single files, in an order that does not depend on who read which."""
+    """A few of each kind of warning about single files, in an order that does not depend on who read which."""
     every = sorted(set(warnings))
-    more = len(every) - _MOST_WARNINGS
-    return every[:_MOST_WARNINGS] + ([f"There are {more:,} more warning(s) about single files."] if more > 0 else [])
+    kinds: dict[str, list[str]] = {}
+    for warning in every:
+        kinds.setdefault(warning.rpartition(". ")[2], []).append(warning)
+    shown = [warning for some in kinds.values() for warning in some[:_MOST_OF_A_KIND]][:_MOST_WARNINGS]
+    more = len(every) - len(shown)
+    return shown + ([f"There are {more:,} more warning(s) about single files."] if more else [])

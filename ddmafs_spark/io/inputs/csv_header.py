@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ddmafs_spark.config.source import Source
@@ -55,7 +55,7 @@ def id_key(source: Source) -> str:
     return simplified((source.id_col or "id").strip("`"))
 
 
-def are_names(cells: Sequence[str]) -> bool:
+def are_names(cells: Iterable[str]) -> bool:
     """Whether cells could be the names of columns, as numbers and dates seldom are."""
     return not any(_NUMBER_OR_DATE.fullmatch(cell) for cell in cells)
 
@@ -73,12 +73,18 @@ def find_header(lines: Sequence[str], source: Source, file: str) -> Row:
     header = named[0]
     if header.filled == 1:
         # It may be a title that happens to be the column's name.
-        header = next((row for row in named if row.filled > 1 and id_key(source) in row.keys), header)
-    rival = next(filter(None, (_rival(header, table) for table in tables.values())), None)
-    if rival and not _stands_out(header, tables[header.delimiter], rival, source):
+        header = next((row for row in named if _heads_table(row, header, tables[row.delimiter], source)), header)
+    table = tables[header.delimiter]
+    rival = next(filter(None, (_rival(header, one) for one in tables.values())), None)
+    is_data = _is_category(header, table, source, is_in_doubt=bool(rival) or not are_names(header.names))
+    if rival and (is_data or not _stands_out(header, table, rival, source)):
         raise _no_column(file, source, rival, f"If line {header.lines} is the header, delete the lines above it.")
+    if is_data:
+        raise _no_column(file, source, header, f"Line {header.lines} looks like data, so add a row of column names.")
     if header.keys.count(simplified(source.text_col.strip("`"))) > 1:
         raise UserError(f"{file} has more than one column {source.text_col!r}. Rename all but the one to cluster.")
+    if lines[header.lines - 1].startswith('"') and _has_row_names(header, table):
+        return Row(header.delimiter, ("", *header.names), header.lines)
     return header if len(header.names) > 1 else Row(NO_DELIMITER, header.names, header.lines)
 
 
@@ -87,6 +93,35 @@ def _top_rows(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
     reader = csv.reader((line.replace("\0", " ") for line in lines), delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
         yield Row(delimiter, tuple(cell.strip() for cell in cells), reader.line_num)
+
+
+def _rows_below(header: Row, table: list[Row]) -> list[Row]:
+    """The rows under a header, but not a last one that the end of the lines may have cut short."""
+    return [row for row in table if header.lines < row.lines < HEADER_LINES and row.filled]
+
+
+def _heads_table(row: Row, title: Row, table: list[Row], source: Source) -> bool:
+    """Whether a row below a title of one cell is the true header: it names the id, or has rows as wide as it is."""
+    is_close = bool(title.names[0]) and row.lines - title.lines <= _LONGEST_TITLE and are_names(row.names)
+    widths = {len(one.names) for one in _rows_below(row, table)}
+    return row.filled > 1 and (id_key(source) in row.keys or (is_close and widths == {len(row.names)}))
+
+
+def _is_category(header: Row, table: list[Row], source: Source, is_in_doubt: bool) -> bool:
+    """Whether "text" is a value of its column, as are "photo" and "link", while the prose is in another."""
+    at = next(at for at, key in enumerate(header.keys) if key in text_keys(source))
+    rows = [row for row in _rows_below(header, table) if at < len(row.names) and set(row.keys) != set(header.keys)]
+    cells = [row.keys[at] for row in rows if row.names[at]]
+    has_prose = any(re.search(r"[^\W\d] [^\W\d]", cell) for row in (header, *rows) for cell in row.names)
+    is_words = bool(cells) and all(re.fullmatch(r"[a-z_]+", cell) for cell in cells)
+    return is_words and has_prose and (is_in_doubt or header.keys[at] in cells)
+
+
+def _has_row_names(header: Row, table: list[Row]) -> bool:
+    """R's write.table starts each row with its number, in quotes, and gives that column no place in the header."""
+    rows = _rows_below(header, table)
+    is_wider = all(len(row.names) == len(header.names) + 1 and row.names[0].isdigit() for row in rows)
+    return is_wider and any(row.names[-1] for row in rows)
 
 
 def _rival(header: Row, table: list[Row]) -> Row | None:
@@ -103,7 +138,7 @@ def _rival(header: Row, table: list[Row]) -> Row | None:
 
 def _stands_out(header: Row, table: list[Row], rival: Row, source: Source) -> bool:
     """Whether a row names the id too, or has a word where the rows below it have digits and those above have none."""
-    if id_key(source) in header.keys:
+    if id_key(source) in header.keys and id_key(source) not in rival.keys:
         return True
 
     def digits(first: int, last: int, at: int) -> set[bool]:

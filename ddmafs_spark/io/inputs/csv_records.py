@@ -8,7 +8,7 @@ import csv
 import itertools
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -24,8 +24,10 @@ _STRAY_RETURN = "\ufffe"
 _SPREADSHEET: dict[str, Any] = {"strict": True, "skipinitialspace": True}
 _BACKSLASHES: dict[str, Any] = {"strict": True, "escapechar": "\\"}
 _UNQUOTED: dict[str, Any] = {"quoting": csv.QUOTE_NONE}
-# twarc's CSV has these columns, and writes a line break as a backslash and an n.
-_TWARC = {"conversation_id", "author_id", "text"}
+# twarc's CSV has some of these columns, and writes a line break as a backslash and an n.
+_TWARC = re.compile(r"author_id|author\.username|edit_history_tweet_ids|(public_metrics|referenced_tweets|__twarc)\..+")
+# What programs call their columns.
+_IDENTIFIER = re.compile(r"[a-z_.]*")
 
 
 def read_csv(file: str, lines: Iterator[str], reading: Reading) -> Iterator[pa.Table]:
@@ -38,10 +40,16 @@ def read_csv(file: str, lines: Iterator[str], reading: Reading) -> Iterator[pa.T
     # Columns that have no name, or an earlier column's, are named by their position, as Spark does.
     names = [name if name and keys.index(keys[at]) == at else f"_c{at}" for at, name in enumerate(header.names)]
     used = [reading.uses(name) or simplified(name) in ("full_text", "id_str") for name in names]
+    title = "".join(top[: header.lines - 1]).strip(DELIMITERS + ' "\r\n')
+    if title not in ("", "sep=") and "\n" not in "".join(keys):
+        reading.warnings.append(
+            f"{file} has {title[:40]!r} above its header in line {header.lines}. That was not read."
+        )
+    is_twarc = any(map(_TWARC.fullmatch, keys))
     records = _Records(file, itertools.chain(top, lines), header, reading, top[header.lines - 1].startswith('"'))
     for rows in itertools.chain([[]], batched(records)):
         cells = ([row[at] for row in rows] if is_used else None for at, is_used in enumerate(used))
-        columns = [pa.nulls(len(rows)) if one is None else _tidy(one, set(keys) >= _TWARC) for one in cells]
+        columns = [pa.nulls(len(rows)) if one is None else _tidy(one, is_twarc) for one in cells]
         yield pa.table(columns, names=names)
 
 
@@ -64,6 +72,8 @@ class _Records:
         self.names = {*self.keys, *self.texts, self.id} - {""}
         # The dialect that the last doubtful record turned out to be in.
         self.dialect = _SPREADSHEET
+        # Whether some cell has had a quote in it and none round it, which no writer that quotes would do.
+        self.has_bare_quotes = False
         self.order: list[int] | None = None
         self.widths: range | None = None
         # A short row whose next row is still to be read, and where it is.
@@ -84,6 +94,10 @@ class _Records:
                 cells = cells if cells and is_plain and self.widths and not self.short else self._mended(cells)
                 if _STRAY_RETURN in "".join(lines.taken):
                     cells = [cell.replace(_STRAY_RETURN, "\r") for cell in cells]
+                if self.is_quoted and "NA" in cells and '"NA"' not in record:
+                    # R puts its strings in quotes, and writes a missing value as a bare NA.
+                    cells = ["" if cell == "NA" else cell for cell in cells]
+                self.has_bare_quotes |= record.count('"') == 1
                 yield [cells[at] for at in self.order] if self.order else cells
             is_below_gap = False
         for warning, (first, count) in self.noted.items():
@@ -92,29 +106,33 @@ class _Records:
     def _has_a_name(self, cells: list[str]) -> bool:
         """A quick test that every header passes."""
         names = self.names
-        return cells[0].strip().casefold() in names or cells[-1].strip().casefold() in names or bool(names & {*cells})
+        return (
+            cells[0].strip().casefold() in names
+            or cells[-1].strip().casefold() in names
+            or bool(names & {*cells})
+            or cells[0].endswith("_id")
+        )
 
     def _is_header(self, cells: list[str], is_below_gap: bool) -> bool:
         """Whether a row is the header of another file that was joined to this one. Its order holds from here on."""
         keys, own = [simplified(cell) for cell in cells], self.header.keys
-        if self.width == 1:
-            if keys == own:
-                self._note("row(s) that only repeat the header, {}. If files were joined, delete those.")
-            return False
-        if keys == own or (sorted(keys) == sorted(own) and len(set(own)) == len(own)):
+        if self.width > 1 and (keys == own or (sorted(keys) == sorted(own) and len(set(own)) == len(own))):
             self.keys, self.order = keys, None if keys == own else [keys.index(key) for key in own]
             return True
         found = set(map(simplified, re.split(f"[{DELIMITERS}]", keys[0])) if len(keys) == 1 else keys) - {""}
-        has_id = self.id in found and (
-            bool(self.texts & found) or (self.id, self.id) in zip(keys, self.keys, strict=False)
-        )
-        if has_id or len(found & set(own)) > 1 or (is_below_gap and self.texts & found and are_names(keys)):
+        has_text, is_all_names = bool(self.texts & found), all(map(_IDENTIFIER.fullmatch, keys))
+        as_id = dict(zip(self.keys, keys, strict=False)).get(self.id, "")
+        is_id_a_name = as_id == self.id or (is_all_names and (as_id in self.texts or as_id.endswith("_id")))
+        has_names = len(found & {*own, self.id}) > 1 or (is_below_gap and has_text)
+        if self.width > 1 and (is_id_a_name or (has_names and are_names(found - set(own)))):
             if [key for key in keys if key] == [key for key in self.keys if key]:
                 return True
             raise UserError(
                 f"{self._where()} looks like a header, and differs from that in line {self.header.lines}. If the first "
                 "is a title, delete it with its rows. If files were joined, give the folder that holds them instead."
             )
+        if has_text and is_all_names:
+            self._note("row(s) that look like a header, {}. If files were joined, give the folder that holds them.")
         return False
 
     def _mended(self, cells: list[str] | None) -> list[str]:
@@ -155,18 +173,20 @@ class _Records:
     def _has_swallowed_rows(self) -> bool:
         """Whether a cell of several lines is rather some rows between two stray quotes, in a file with no quoting."""
         rows = [line.split(self.header.delimiter) for line in self.lines.taken if line.strip()]
-        if len(rows) < 2 or len(rows[0]) != self.width or self.is_quoted or min(map(len, rows)) < 2:
+        if len(rows) < 2 or len(rows[0]) != self.width or self.is_quoted or min(map(len, rows)) < min(self.width, 2):
             return False
         is_tsv, is_alike = self.header.delimiter == "\t", any(map(_are_alike, zip(*rows, strict=False)))
-        if is_tsv and is_alike:
+        all_fit = all(len(row) == self.width for row in rows)
+        is_unquoted = self.has_bare_quotes or self.dialect is _UNQUOTED
+        if (is_tsv and is_alike) or (all_fit and is_unquoted and (is_tsv or self.reading.format == "tsv")):
             self._note("quote(s) that open no cell, {}, and would join rows. They are read as part of the text.")
             return True
-        if is_tsv and all(len(row) == self.width for row in rows):
+        if is_tsv and all_fit:
             raise UserError(
                 f"{self._where()} opens a quote that closes {len(self.lines.taken) - 1} line(s) on. If those lines are "
                 "rows, delete the quote. If they are one text, replace the tabs in it by spaces."
             )
-        if is_alike or is_tsv:
+        if is_alike or is_tsv or (all_fit and (self.header.delimiter in ";|" or self.reading.format == "tsv")):
             self._note("text(s) whose lines look like rows, {}. If they are rows, delete the quote that starts it.")
         return False
 
@@ -203,10 +223,11 @@ class _Records:
         )
 
 
-def _are_alike(cells: Iterable[str]) -> bool:
-    """Whether cells differ only in their numbers, as ids and times do."""
+def _are_alike(cells: Sequence[str]) -> bool:
+    """Whether cells differ only in their numbers, or are codes of one length, as ids and times are."""
     shapes = {re.sub(r"\d+", "0", cell.strip()) for cell in cells}
-    return len(shapes) == 1 and "0" in shapes.pop()
+    is_codes = len(set(map(len, cells))) == 1 and all(re.fullmatch(r"[\w-]{5,}", cell, re.ASCII) for cell in cells)
+    return "0" in "".join(shapes) and (len(shapes) == 1 or is_codes)
 
 
 def _below(header: Row, lines: Iterator[str]) -> Iterator[str]:

@@ -36,6 +36,8 @@ _CURE = (
     "or utf-16 (Excel's Unicode Text). If it is no text file, give --input-format."
 )
 _SHOWN_BYTES = 20
+# How some files that are no text start, and the endings that they should have.
+_SIGNATURES = {b"PK\3\4": ".xlsx or .zip", b"\x1f\x8b": ".gz", b"(\xb5/\xfd": ".zst", b"PAR1\x15": ".parquet"}
 
 
 def unpacked(stream: IO[bytes], name: str) -> Iterator[bytes]:
@@ -59,6 +61,8 @@ def decode_chunks(chunks: Iterable[bytes], encoding: str, name: str, is_whole: b
     decoder = codecs.getincrementaldecoder(encoding)()
     try:
         for number, chunk in enumerate(chunks):
+            if number == 0 and (ending := next((to for sign, to in _SIGNATURES.items() if chunk.startswith(sign)), "")):
+                raise UserError(f"{name} is no text file, whatever its name says. Add {ending} to the name.")
             text = decoder.decode(chunk)
             if number == 0 and _WIDE.match(text):
                 raise UserError(f"{name} is not {encoding} text: it starts with NUL bytes. {_CURE}")

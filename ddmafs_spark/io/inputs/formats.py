@@ -13,6 +13,7 @@ from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.inputs.csv_header import DELIMITERS, HEADER_LINES, id_key, text_keys
 from ddmafs_spark.io.inputs.decoding import CODECS, UTF_8
 from ddmafs_spark.io.inputs.names import listed, simplified
+from ddmafs_spark.io.inputs.reading import named_columns
 
 FORMATS = {
     **dict.fromkeys((".parquet", ".parq", ".pq"), "parquet"),
@@ -27,6 +28,9 @@ FORMATS = {
 UNREAD = {
     **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "Save the sheet as .xlsx, or as CSV UTF-8."),
     **dict.fromkeys((".tar", ".tgz", ".7z", ".rar"), "Unpack it, and give the folder."),
+    **dict.fromkeys(
+        (".feather", ".arrow", ".pkl", ".rds", ".rdata", ".dta", ".sav", ".sqlite"), "Save the table as Parquet or CSV."
+    ),
     **dict.fromkeys(CODECS, "Write that ending in lower case."),
     **dict.fromkeys((".pdf", ".doc", ".docx"), "Save its text as a .txt file."),
 }
@@ -35,6 +39,8 @@ HADOOP_CODECS = (".deflate", ".snappy", ".lz4")
 GLOB = re.compile(r"[*?\[{]")
 
 _NOTES = re.compile(r"(?i)(read_?me|licen[cs]e|changelog|citation)[^/]*$")
+# Windows leaves these in folders, and Excel keeps a file called ~$name beside each open workbook.
+_LITTER = re.compile(r"(?i)/(thumbs\.db|desktop\.ini|~\$[^/]*)$")
 # What marks the archive of an account on X and on Mastodon, and the files in it that hold the posts.
 _ACCOUNTS = {r"(manifest|account)\.js": r"tweets?(-part\d+)?\.js", r"actor\.json": r"outbox\.json"}
 # The settings that mean nothing to a format.
@@ -69,8 +75,7 @@ def extension(file: str) -> str:
 
 def choose(files: Sequence[str], source: Source, kind: str, first_lines: Callable[[str], list[str]]) -> Chosen:
     """Choose among the files of a `kind` of input: a file, a folder or a glob."""
-    # Excel keeps a file called ~$name beside each open workbook.
-    wanted = _posts_of_account(files) or [one for one in files if not posixpath.basename(one).startswith("~$")] or files
+    wanted = _posts_of_account(files) or [one for one in files if not _LITTER.search(one)] or files
     notes = _notes(wanted) if source.input_format not in ("lines", "files") else []
     wanted = [file for file in wanted if file not in notes]
     shown = listed(map(posixpath.basename, notes))
@@ -79,7 +84,13 @@ def choose(files: Sequence[str], source: Source, kind: str, first_lines: Callabl
         return Chosen("zip", tuple(wanted), warnings)
     found = source.input_format or _named_format(wanted, source)
     if found in ("text", "unnamed"):
-        found = _table_format(first_lines(wanted[0]), source) or _text_format(wanted, source, kind, found)
+        lines = [line for line in first_lines(wanted[0])[:HEADER_LINES] if line.strip()]
+        found = _table_format(lines, source) or _text_format(wanted, source, kind, found)
+        tabs = {line.strip().count("\t") for line in lines}
+        if found == "lines" and len(lines) > 1 and len(tabs) == 1 and tabs != {0}:
+            warnings += (
+                f"{source.path} has tabs, but each whole line is a text. If it has a header, give --text-col.",
+            )
     return Chosen(found, tuple(wanted), (*warnings, *check_settings(found, source)))
 
 
@@ -131,15 +142,17 @@ def _several_formats(files: Sequence[str], endings: Counter[str], source: Source
 
 def _table_format(lines: list[str], source: Source) -> str | None:
     """The format of a file that its name calls text, if it starts as JSON does, or with a header."""
-    lines = [line for line in lines[:HEADER_LINES] if line.strip()]
     if lines and re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', "".join(lines[:3])):
         return "json"
-    is_asked = source.text_col != "text" or bool(source.id_col or source.time_col)
+    is_asked = source.text_col != "text" or bool(
+        source.id_col or source.keep_cols or named_columns(source).keys() - {"text_col", "id_col"}
+    )
     # A title may stand above the header. But prose has lines with such words too, so it is sought only if a flag asks.
     for number, line in enumerate(lines[: HEADER_LINES if is_asked and not source.is_long else 1]):
         for delimiter in DELIMITERS:
             keys = set(map(simplified, next(csv.reader([line[:10_000].replace("\0", " ")], delimiter=delimiter))))
             is_sure = id_key(source) in keys or (delimiter == "\t" and len(keys) > 1)
+            is_sure |= number == 0 and bool(re.fullmatch(rf"[\w.]+([{delimiter}][\w.]+)+\s*", line))
             if text_keys(source) & keys and (is_sure or (is_asked and number == 0 and not source.is_long)):
                 return "tsv" if delimiter == "\t" else "csv"
     return None

@@ -20,8 +20,8 @@ def documents(objects: Iterable[Record], text_col: str) -> Iterator[Record]:
             yield one
             continue
         found = _from_pandas(one, key)
-        if found is None and key == "text" and text_col not in one:
-            found = _from_mastodon(one) if "orderedItems" in one else _from_bluesky(one)
+        if found is None and text_col not in one:
+            found = _from_mastodon(one) if "orderedItems" in one else _from_bluesky(one) if key == "text" else None
         is_empty_page = isinstance(one.get("meta"), dict) and one["meta"].get("result_count") == 0
         yield from found if found is not None else () if is_empty_page else (one,)
 
@@ -39,11 +39,13 @@ def _from_pandas(table: Record, key: str) -> Iterable[Record] | None:
     if kinds != {dict}:
         return None
     inner = dict.fromkeys(name for values in table.values() for name in values)
-    # The default index is numbers. With another, the object could as well be one document in several languages.
-    if {key, "id"} <= names or (inner and "." not in key and all(map(str.isdigit, inner))):
-        return ({name: column.get(row) for name, column in table.items()} for row in inner)
-    has_texts = all(key in map(simplified, row) for row in table.values())
-    return table.values() if has_texts and (len(table) > 1 or "0" in table) else None
+    # An index has numbers in it. With words alone, the object could as well be one document in several languages.
+    has_index = (key in names and any(map(str.isdigit, "".join(inner)))) or all(map(str.isdigit, inner))
+    if {key, "id"} <= names or (inner and "." not in key and has_index):
+        return ({"index": row} | {name: column.get(row) for name, column in table.items()} for row in inner)
+    has_texts = len(table) > 1 and all(key in map(simplified, row) for row in table.values())
+    is_by_index = has_texts or all(map(str.isdigit, table))
+    return ({"index": name} | row for name, row in table.items()) if is_by_index else None
 
 
 def _from_mastodon(outbox: Record) -> Iterator[Record]:
@@ -52,7 +54,8 @@ def _from_mastodon(outbox: Record) -> Iterator[Record]:
         post = activity.get("object")
         if activity.get("type") == "Create" and isinstance(post, dict):
             language, content = next(iter(_record(post.get("contentMap")).items()), (None, None))
-            yield {**post, "text": _without_markup(post.get("content") or content), "lang": language}
+            text = _without_markup(post.get("content") or content)
+            yield {**post, "text": text, "content": text, "lang": language}
 
 
 def _without_markup(content: Any) -> str | None:

@@ -8,7 +8,8 @@ from typing import Any
 
 from ddmafs_spark.errors import UserError
 
-_NOT_SPACE = re.compile(r"[^\s\ufeff]")
+# Some of Reddit's dumps have runs of NUL between their lines.
+_NOT_SPACE = re.compile(r"[^\s\ufeff\0]")
 _DECODER = json.JSONDecoder()
 _STRING = re.compile(r"([\"'])(?:(?!\1)[^\\]|\\.)*\1")
 # The files of an X archive are scripts that each set one variable to an array.

@@ -116,7 +116,9 @@ def _matches(path: str) -> list[str]:
             for word in choice[1].split(",")
             for one in _matches(path[: choice.start()] + word + path[choice.end() :])
         ]
-    return glob.glob(re.sub(r"\\(.)", lambda escaped: glob.escape(escaped[1]), path.replace("[^", "[!")))
+    return glob.glob(
+        re.sub(r"\\(.)", lambda escaped: glob.escape(escaped[1]), path.replace("[^", "[!")), recursive="/**/" in path
+    )
 
 
 def _below(path: str) -> Iterator[str]:

@@ -14,6 +14,7 @@ from ddmafs_spark.io.inputs.lookup import Found
 from ddmafs_spark.io.inputs.made_up_ids import hashes, with_made_up_ids
 from ddmafs_spark.io.inputs.reading import mentions
 from ddmafs_spark.io.inputs.roles import Roles, roles_of
+from ddmafs_spark.io.inputs.time_forms import NO_TIME
 from ddmafs_spark.io.inputs.times import FINDINGS, read_times, time_findings
 from ddmafs_spark.io.inputs.twitter import as_struct, unwrap_tweets
 from ddmafs_spark.io.inputs.values import TIME, as_plain, as_text, as_vectors, decoded, plain_type
@@ -70,14 +71,17 @@ def _columns(table: pa.Table, roles: Roles, source: Source) -> dict[str, Any]:
     if pa.types.is_binary(text.type):
         text = decoded(text, source.encoding, f"The column {roles.text.name!r}")
     is_tokens = pa.types.is_list(text.type)
-    times = roles.time.values(table) if roles.time else pa.nulls(len(table))
+    if roles.has_written_times:
+        times = pc.if_else(pc.match_substring_regex(written := label(roles.time), NO_TIME), None, written)
+    else:
+        times = (roles.time.values(table) if roles.time else pa.nulls(len(table))).cast(TIME)
     columns = {
         "id": as_text(roles.id.values(table)) if roles.id else label(None),
         "source": pa.repeat(source.name, len(table)),
         "text": label(None) if is_tokens else text.cast(pa.string()),
         "tokens": text.cast(_TOKENS) if is_tokens else pa.nulls(len(table), _TOKENS),
         "language": label(roles.language),
-        "time": label(roles.time) if roles.has_written_times else times.cast(TIME),
+        "time": times,
         "pin": label(roles.pin),
     }
     if roles.kept:

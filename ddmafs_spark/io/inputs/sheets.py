@@ -4,6 +4,7 @@ import csv
 import datetime
 import io
 import itertools
+import re
 import warnings
 import zipfile
 import zlib
@@ -87,4 +88,5 @@ def _written(value: Any) -> str | None:
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if type(value) in (int, float):
         return float_text(float(value), _EXACT_BELOW)
-    return None if value is None else str(value)
+    # Excel writes a carriage return as _x000D_, and openpyxl leaves it so.
+    return None if value is None else re.sub("_x00([01][0-9A-F])_", lambda code: chr(int(code[1], 16)), str(value))

@@ -13,8 +13,13 @@ ZONES = {
     **{"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10},
     **{"BRT": -3, "WAT": 1, "SAST": 2, "EAT": 3, "MSK": 3, "PKT": 5, "WIB": 7, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9},
     **{"AWST": 8, "ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
+    **{"MEZ": 1, "MESZ": 2, "CAT": 2, "TRT": 3, "ICT": 7, "PHT": 8, "ART": -3},
 }
-ISO = r"^(1\d|2[01])\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,6})?(Z|[+-]\d\d:\d\d)?$"
+# These follow summer time.
+REGIONS = {"ET": "America/New_York", "CT": "America/Chicago", "MT": "America/Denver", "PT": "America/Los_Angeles"}
+# How R, pandas and databases write a missing time. Java and Arrow both read this pattern.
+NO_TIME = r"(?i)^(na|n/a|nan|nat|null|none|\\N)$"
+ISO = r"^(1[5-9]|2[01])\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,6})?(Z|[+-]\d\d:\d\d)?$"
 
 _MONTH = rf"(?P<month>{_MONTH_NAMES})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _WEEKDAY = "(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
@@ -25,10 +30,12 @@ _ZONE_NAME = r"[a-z]+(?:/[\w+-]+)+|[a-z]{1,4}"
 # An offset comes before a name, as in JavaScript's GMT+0200 (Central European Summer Time).
 _ZONE = rf"(?: ?(?:utc|gmt)?(?P<offset>{_OFFSET}))?(?: ?\[?(?P<zone>{_ZONE_NAME})\]?)?(?(offset)(?: \(.+\))?)"
 _CLOCK = (
-    rf"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?(?: ?(?P<half>[ap])m)?{_ZONE}"
+    r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    rf"(?: ?(?P<half>[ap])\.?m\b\.?)?{_ZONE}"
 )
 _DATES = (
-    rf"{_FULL_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+    rf"{_FULL_YEAR}[-/.年년] ?(?P<month>\d\d?)[-/.月월] ?(?P<day>\d\d?)[.日일]?",
+    rf"{_FULL_YEAR}[ -]{_MONTH}[ -]{_DAY}",
     r"(?P<first>\d\d?)[-/.](?P<middle>\d\d?)[-/.](?P<last>\d{4}|\d\d?)",
     r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
     rf"{_DAY}[ -]{_MONTH},?[ -]{_YEAR}",
@@ -37,8 +44,9 @@ _DATES = (
 _WHOLE = (
     # Twitter, Java and the date command put the year last.
     rf"{_WEEKDAY} {_MONTH} {_DAY} {_CLOCK} {_FULL_YEAR}",
-    *(rf"(?:{_WEEKDAY},? )?{date}(?:(?:t|,? (?:at )?){_CLOCK})?" for date in _DATES),
-    rf"{_FULL_YEAR}[-/](?P<month>\d\d?)",
+    *(rf"(?:{_WEEKDAY},? )?{date}(?:(?:t|,? (?:at |· )?){_CLOCK})?" for date in _DATES),
+    rf"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)t?(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d){_ZONE}",
+    rf"{_FULL_YEAR}[-/年](?P<month>\d\d?)月?",
     rf"(?P<month>\d\d?)[-/]{_FULL_YEAR}",
     rf"{_MONTH},?[ -]{_FULL_YEAR}",
 )

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddmafs_spark.config.source import DAY_FIRST, EPOCH, MONTH_FIRST, YEAR_FIRST
-from ddmafs_spark.io.inputs.time_forms import COMPACT, FORMS, ISO, MONTHS, ZONES, from_pattern
+from ddmafs_spark.io.inputs.time_forms import COMPACT, FORMS, ISO, MONTHS, REGIONS, ZONES, from_pattern
 from ddmafs_spark.io.inputs.values import TIME, each_value
 
 # For each order, which of three numbers are the year, the month and the day.
@@ -33,9 +33,9 @@ _SERIAL_1970 = 25569
 _SERIAL_DAYS = (20_000, 80_000)
 # As in POSIX, 68 is 2068 and 69 is 1969. But few who write 55 mean 2055, so the user is asked.
 _FIRST_SHORT_YEAR = 69
-_DOUBTFUL_SHORT_YEARS = range(50, _FIRST_SHORT_YEAR)
+_DOUBTFUL_SHORT_YEARS = range(40, _FIRST_SHORT_YEAR)
 # Other years come from a misreading, a stand-in for "never" or another calendar.
-_YEARS = range(1000, 2287)
+_YEARS = range(1500, 2287)
 _START = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -114,6 +114,8 @@ def _read(parts: dict[str, str] | int | None, time_format: str | None, order: st
         year, month, day = (numbers[at] for at in ORDERS[order])
     else:
         year, month, day = parts["year"], get("month", ""), get("day", "")
+        if time_format == YEAR_FIRST and len(year) == 2:
+            year, day = day, year
     try:
         date = _year(year, time_format), MONTHS.get(month[:3].lower()) or int(month or 1), int(day or 1)
         clock = _hour(get("hour", ""), get("half", "")), int(get("minute") or 0), int(get("second") or 0)
@@ -146,7 +148,7 @@ def _hour(written: str, half: str) -> int:
 def _zone(written: str, is_from_pattern: bool) -> tzinfo:
     if offset := re.fullmatch(r"([+-])(\d\d?):?(\d\d)?", written):
         return timezone(int(offset[1] + "1") * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)))
-    if "/" in written:
-        return ZoneInfo(written)
+    if "/" in written or written in REGIONS:
+        return ZoneInfo(REGIONS.get(written, written))
     # CST is China's time too. In Spark's patterns it is Chicago's.
     return timezone(timedelta(hours=-6 if is_from_pattern and written == "CST" else ZONES[written.upper()]))

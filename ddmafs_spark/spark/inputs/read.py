@@ -21,6 +21,8 @@ from ddmafs_spark.spark.inputs.parquet import compare_files, read_parquet
 from ddmafs_spark.spark.inputs.rows import Input, standardise
 from ddmafs_spark.spark.inputs.tables import Table, read_delta, read_table
 
+_DEEPEST = 10
+
 
 def read_source(spark: SparkSession, source: Source, delta_version: int | None = None) -> Input:
     """Read and check one input. A Delta table is read at `delta_version`, or else as it is now."""
@@ -47,7 +49,10 @@ def _of_table(table: Table, kind: str, source: Source) -> Input:
 
 
 def _of_files(spark: SparkSession, source: Source, uri: str, pattern: str) -> Input:
-    listed = _listed(spark, pattern)
+    # Hadoop takes /**/ for exactly one folder.
+    above, is_deep, below = pattern.partition("/**/")
+    depths = ",".join("*/" * depth + below for depth in range(_DEEPEST + 1))
+    listed = _listed(spark, above + "/{" + depths + "}" if is_deep else pattern)
     if listed is None and may_be_table(source.path):
         raise UserError(
             f"No file or folder matches {source.path}, and the catalog has no such table. Check the spelling."
@@ -59,7 +64,7 @@ def _of_files(spark: SparkSession, source: Source, uri: str, pattern: str) -> In
     is_file = len(names) == 1 and names[0].endswith("/" + uri.rpartition("/")[2])
     files = Files(spark, [pattern], tuple(names), source.encoding)
     chosen = choose(names, source, "glob" if is_glob else "file" if is_file else "folder", files.first_lines)
-    if chosen.files != files.names:
+    if is_deep or chosen.files != files.names:
         files = replace(files, patterns=[pattern_of(name, pattern) for name in chosen.files], names=chosen.files)
     reading = Reading(source, chosen.format, warnings=list(chosen.warnings))
     if chosen.format == "parquet":
@@ -107,7 +112,7 @@ def _resolved(spark: SparkSession, path: str) -> tuple[str, str, bool]:
 def _listed(spark: SparkSession, pattern: str) -> list[str] | None:
     try:
         listing = spark.read.format("binaryFile").option("recursiveFileLookup", True).load(pattern)
-        return sorted(map(file_name, listing.inputFiles()))
+        return sorted(set(map(file_name, listing.inputFiles())))
     except AnalysisException as error:
         if "PATH_NOT_FOUND" in str(error):
             return None

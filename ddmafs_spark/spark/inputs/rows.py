@@ -18,6 +18,7 @@ from ddmafs_spark.io.inputs.column_checks import BLANKS, ROUNDED_ID, Checks
 from ddmafs_spark.io.inputs.lookup import column_names
 from ddmafs_spark.io.inputs.roles import Roles, roles_of
 from ddmafs_spark.io.inputs.rows import subject_of
+from ddmafs_spark.io.inputs.time_forms import NO_TIME
 from ddmafs_spark.io.inputs.times import FINDINGS, read_times, time_findings
 from ddmafs_spark.spark.inputs.columns import arrow_schema, as_text, column, label, standard_columns, through_arrow
 from ddmafs_spark.spark.inputs.failures import explained, reason
@@ -80,7 +81,7 @@ def _times(roles: Roles) -> Column:
     if roles.time is None:
         return F.lit(None).cast("timestamp")
     if roles.has_written_times:
-        return label(roles.time)
+        return F.when(~label(roles.time).rlike(NO_TIME), label(roles.time))
     if getattr(roles.time.type, "tz", None):
         return column(roles.time)
     return F.try_to_timestamp(F.concat(column(roles.time).cast("timestamp_ntz").cast("string"), F.lit("Z")))

@@ -23,6 +23,7 @@ def timed(value):
     [
         ("a.csv", "id,body\n1,tea", {}, "Pick one with --text-col", {"text_col": "body"}),
         ("a.csv", "id~text\n1~tea", {}, "give --delimiter", {"delimiter": "~"}),
+        ("a.csv", "1,text,hot tea\n2,link,tea", {}, "so add a row of column names", "id,kind,text\n1,text,hot tea"),
         ("a.csv", "1,tea", {}, "add a row of column names", TEA),
         (
             "a.csv",
@@ -97,7 +98,12 @@ def test_the_glob_that_is_offered_gives_the_tables(write, read, tmp_path, names)
 
 @pytest.mark.parametrize(
     ("name", "advice", "renamed"),
-    [("a.csv.GZ", "in lower case", "a.csv.gz"), ("_a.csv.gz", "rename", "a.csv.gz"), ("a.pdf", r"\.txt", "a.txt.gz")],
+    [
+        ("a.csv.GZ", "in lower case", "a.csv.gz"),
+        ("_a.csv.gz", "rename", "a.csv.gz"),
+        ("a.pdf", r"\.txt", "a.txt.gz"),
+        ("a.csv", r"Add \.gz", "a.csv.gz"),
+    ],
 )
 def test_advice_on_the_name_of_a_file(write, read, tmp_path, name, advice, renamed):
     path = write(name, gzip.compress(TEA.encode()))
@@ -123,6 +129,30 @@ def test_files_that_were_joined_can_be_given_as_a_folder(write, read, tmp_path):
         read(write("joined.csv", "".join(parts)))
     folder, _ = (write(f"parts/{number}.csv", part).parent for number, part in enumerate(parts))
     assert read(folder).pairs == [("1", "tea"), ("2", "milk")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "advice", "change"),
+    [
+        ("a.txt", "who\tbody\nann\ttea\n", "If it has a header, give --text-col", {"text_col": "body"}),
+        ("a.csv", "text,body\n,tea\n", "pick that with --text-col", {"text_col": "body"}),
+        ("a.csv", "id,text,key\n1,tea,a\n1,tea,b\n", "pick another --id-col", {"id_col": "key"}),
+        ("a.csv", "id,text\n5.7E+17,tea\n", "Export the column again as text", "id,text\n570301000000000001,tea"),
+        ("a.csv", 'id,text\n1,"tea\n2,tea"\n', "delete the quote that starts it", 'id,text\n1,tea\n2,tea"\n'),
+    ],
+)
+def test_advice_in_a_warning(write, read, name, content, advice, change):
+    assert advice in read(write(name, content)).warnings[0]
+    content, settings = (content, change) if isinstance(change, dict) else (change, {})
+    found = read(write(name, content), **settings)
+    assert (found["text"][0], found.warnings) == ("tea", [])
+
+
+def test_the_columns_that_a_message_lists_can_be_picked(write, read):
+    path = write("a.json", '{"0": {"body": "tea"}, "1": {"body": "milk"}}')
+    with pytest.raises(UserError, match="Its columns are: body, index"):
+        read(path)
+    assert read(path, text_col="body", id_col="index").pairs == [("0", "tea"), ("1", "milk")]
 
 
 def test_a_file_that_disagrees_can_be_renamed_or_left_out(write, read, tmp_path):

@@ -69,6 +69,11 @@ def test_a_single_column_keeps_its_commas_and_its_empty_answers():
         ('key,body\n1,"a list:\ntext\nmore"\n2,b\n', "no column 'text'.* key, body"),
         ("key,body\n1,photo;text;video\n2,b\n", "no column 'text'.* key, body"),
         ("1,photo,fly fishing\n2,text,super bowl\n3,video,acai\n", "no column 'text'"),
+        ("id,lang,type,body\n1,en,photo,hi\n2,id,text,banjir besar\n3,en,link,a\n", "no column 'text'.* id, lang"),
+        ("who,type,body\nbo,text,river flood\nann,link,5 dogs\n", "no column 'text'.* who, type, body"),
+        ("1,text,river flood\n2,link,see\n", "Line 1 looks like data"),
+        ("id,text\n1,a\ntext,tweet_id\nb,2\n", "Line 3 .* looks like a header"),
+        ("id,text\n1,a\ntweet_id,body\n2,b\n", "Line 3 .* looks like a header"),
         ("body\na\nb\nc\ntext\nd\n", "no column 'text'.* body"),
         ("Kind,Text\nExport,May\n\nwho,text\na,b\n", "Line 4 .* looks like a header"),
         ("id,text\n1,a\nid,body\n2,b\n", "Line 3 .* looks like a header"),
@@ -90,7 +95,13 @@ def test_a_row_that_does_not_fit_is_named(content, message):
         ("id,text,who\n1,a\n2,b\n3,c,x\n", ["a", "b", "c"], "2 row(s) that lack their last cells"),
         ('text\tid\n"a\t1\nb\t2\nc"\t3\n', ['"a', "b", 'c"'], "quote(s) that open no cell"),
         ('id,text\n1,"a\n2,b"\n', ["a\n2,b"], "lines look like rows"),
-        ("text\na\ntext\nb\n", ["a", "text", "b"], "only repeat the header"),
+        ("text\na\ntext\nb\n", ["a", "text", "b"], "look like a header"),
+        ("who,text\nann,a\nauthor,text\nbo,b\n", ["a", "text", "b"], "look like a header"),
+        ("Text,,\nwho,text,n\nann,a,1\n", ["a"], "'Text' above its header in line 2"),
+        ("body\nhello\ntext\na\n", ["a"], "above its header in line 3"),
+        ('who;text\nann;"a\nbo;b"\n', ["a\nbo;b"], "lines look like rows"),
+        ('id\ttext\n1eal8\t"a\ntge2p\tb"\n', ['"a', 'b"'], "quote(s) that open no cell"),
+        ('who\ttext\ncy\t5" nail\nann\t"a\nbo\tb"\n', ['5" nail', '"a', 'b"'], "quote(s) that open no cell"),
     ],
 )
 def test_a_doubtful_reading_is_warned_of(content, texts, warning):
@@ -101,6 +112,12 @@ def test_a_doubtful_reading_is_warned_of(content, texts, warning):
 
 def test_a_cell_that_says_text_is_a_cell():
     assert parse("id,kind,text\n1,text,text\n") == [{"id": "1", "kind": "text", "text": "text"}]
+    assert len(parse("id,text,lang\n1,a,en\n2,text,id\n")) == 2
+
+
+def test_r_writes_row_numbers_and_a_bare_na():
+    rows = parse('"id"\t"text"\n"1"\t11\tNA\n"2"\t12\t"NA"\n')
+    assert rows == [{"id": "11", "text": ""}, {"id": "12", "text": "NA"}]
 
 
 CELLS = st.text(alphabet=list('ab ,;|\t"\\\r\né字\u2028'), max_size=8)

@@ -38,18 +38,26 @@ def archive(path, members):
 
 
 def test_a_workbook_gives_its_sheets_of_texts_and_says_which(read, tmp_path):
-    may = [["Answers of May"], [], ["ID", "Text", "At"], [1, 'say "hi",\nann', NOON.replace(tzinfo=None)], [], [2.0, 7]]
+    may = [
+        ["Answers of May"],
+        [],
+        ["ID", "Text", "At"],
+        [1, 'say "hi",_x000A_ann', NOON.replace(tzinfo=None)],
+        [],
+        [2.0, 7],
+    ]
     june = [["at", "text", "id"], [NOON.date(), "tea", 1234567890123456789]]
     path = workbook(tmp_path / "a.xlsx", About=[["By us"]], May=may, June=june, hidden=june)
     found = read(path, time_col="at")
     assert found.pairs == [("1", 'say "hi",\nann'), ("1.234567890123457E18", "tea"), ("2", "7")]
     assert found["time"] == [NOON, NOON.replace(hour=0), None]
-    assert "These were read: May, June. These lack the column 'text', and were not: About." in found.warnings[0]
-    assert "The ids were rounded" in found.warnings[1]
+    assert "These were read: May, June. These lack the column 'text', and were not: About." in found.warnings[1]
+    assert "The ids were rounded" in found.warnings[2]
 
 
 def test_a_zip_file_is_read_as_its_folder(read, tmp_path):
     members = {"x/a.csv": "id,text\n1,tea", "x/b.csv": "text;id\nmilk;2", "__MACOSX/x/._a.csv": "\0", "README": "Hi"}
+    members["x/Thumbs.db"] = "\0"
     assert read(archive(tmp_path / "a.zip", members)).pairs == [("1", "tea"), ("2", "milk")]
     with pytest.raises(UserError, match=r"b.zip/c.csv has no column 'id'"):
         read(archive(tmp_path / "b.zip", {**members, "c.csv": "key,text\n3,coffee"}))

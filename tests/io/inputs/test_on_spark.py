@@ -122,6 +122,14 @@ def test_a_task_opens_a_large_packed_file_by_itself(write, read_both, monkeypatc
     assert read_both(tmp_path, text_col="body").record["rows"] == 51
 
 
+def test_two_stars_reach_any_depth_and_a_time_may_be_na(write, read_both, tmp_path):
+    for number, folder in enumerate(["", "x/", "x/y/"]):
+        write(f"{folder}a.csv", f"id,text,at\n{number},tea,{'2024-05-01' if number else 'NA'}\n")
+    write("x/b.json", "{}")
+    found = read_both(tmp_path / "**/*.csv", time_col="at")
+    assert [time and time.day for time in found["time"]] == [None, 1, 1]
+
+
 def test_a_zip_file_of_documents_is_the_same(read_both, tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("news/a.txt", "one\ntwo")

@@ -3,8 +3,10 @@
 import bz2
 import csv
 import gzip
+import html
 import io
 import json
+import lzma
 import random
 import re
 import zipfile
@@ -40,6 +42,7 @@ PIECES = [
     "\\",
     "{",
 ]
+ORIENTS = [None, "index", "split", "table", "records"]
 
 
 def random_table(draw, without=""):
@@ -106,6 +109,33 @@ def zipped(draw, rows):
     return written.getvalue()
 
 
+def as_r_writes(draw, rows):
+    numbered = [rows[0], *([str(number), *row.values()] for number, row in enumerate(rows, 1))]
+    written = io.StringIO(newline="")
+    csv.writer(written, delimiter=draw.choice(",;\t"), quoting=csv.QUOTE_ALL).writerows(numbered)
+    return written.getvalue()
+
+
+def as_twarc_writes(draw, rows):
+    escaped = [{name: cell.replace("\n", r"\n") for name, cell in row.items()} | {"author_id": 7} for row in rows]
+    return sheet(draw, escaped, ",")
+
+
+def x_archive(draw, rows):
+    tweets = [{"id": row["id"], "id_str": row["id"], "full_text": row["text"], "who": row["who"]} for row in rows]
+    return "window.YTD.tweets.part0 = " + json.dumps([{"tweet": tweet} for tweet in tweets], indent=2)
+
+
+def outbox(draw, rows):
+    notes = [{"id": row["id"], "content": f"<p>{html.escape(row['text'])}</p>", "who": row["who"]} for row in rows]
+    return json.dumps({"orderedItems": [{"type": "Create", "object": note} for note in notes]})
+
+
+def bluesky_feed(draw, rows):
+    posts = [{"uri": row["id"], "record": {"$type": "app.bsky.feed.post", **row}} for row in rows]
+    return json.dumps({"feed": [{"post": post} for post in posts]})
+
+
 # A file's name, its writer, and the characters that the format cannot hold.
 WRITERS = {
     "sheet.csv": (sheet, ""),
@@ -114,12 +144,18 @@ WRITERS = {
     "tabs.txt": (lambda draw, rows: sheet(draw, rows, "\t"), ""),
     "unquoted.tsv": (unquoted, "\t\n"),
     "spark.csv": (as_spark_writes, "\\"),
+    "r.csv": (as_r_writes, ""),
+    "twarc.csv": (as_twarc_writes, "\\\r"),
+    "tweets.js": (x_archive, ""),
+    "outbox.json": (outbox, ""),
+    "feed.json": (bluesky_feed, ""),
+    "sheet.tsv.xz": (lambda draw, rows: lzma.compress(sheet(draw, rows, "\t").encode()), ""),
     "sheet.csv.gz": (lambda draw, rows: gzip.compress(sheet(draw, rows).encode("utf-8-sig")), ""),
     "sheet.xlsx": (workbook, "\r"),
     "sheets.zip": (zipped, ""),
     "array.json.bz2": (lambda draw, rows: bz2.compress(json.dumps(rows, indent=draw.choice([None, 1])).encode()), ""),
     "lines.zst": (lambda draw, rows: zstd.compress("\n".join(map(json.dumps, rows)).encode()), ""),
-    "pandas.json": (lambda draw, rows: pd.DataFrame(rows).to_json(orient=draw.choice([None, "index", "split"])), ""),
+    "pandas.json": (lambda draw, rows: pd.DataFrame(rows).to_json(orient=draw.choice(ORIENTS)), ""),
     "pandas.parquet": (lambda draw, rows: pd.DataFrame(rows).to_parquet(), ""),
 }
 ROUNDS = 100

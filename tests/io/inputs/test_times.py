@@ -1,5 +1,6 @@
 import random
 from datetime import datetime, timedelta, timezone
+from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pytest
@@ -32,6 +33,12 @@ WRITERS = [
     lambda time: (time + timedelta(hours=9)).strftime("%Y-%m-%d %H:%M JST"),
     lambda time: time.astimezone(INDIA).strftime("%Y-%m-%d %H:%M:%S Asia/Kolkata"),
     lambda time: time.astimezone(INDIA).isoformat() + "[Asia/Kolkata]",
+    lambda time: time.astimezone(ZoneInfo("America/Phoenix")).strftime("%Y-%m-%d %H:%M America/Phoenix"),
+    lambda time: time.astimezone(ZoneInfo("America/Los_Angeles")).strftime("%b %d, %Y · %I:%M %p PT"),
+    lambda time: time.strftime("%Y%m%dT%H%M%SZ"),
+    lambda time: time.strftime("%Y%m%d%H%M%S"),
+    lambda time: time.strftime("%Y年%m月%d日 %H:%M"),
+    lambda time: time.strftime("%Y. %m. %d. %H.%M"),
     lambda time: str(int(time.timestamp())),
     lambda time: str(int(time.timestamp()) * 1000),
     lambda time: str(int(time.timestamp()) * 10**9),
@@ -68,6 +75,7 @@ def test_a_column_of_one_form_gives_the_same(write):
         (1710037800000.0, None, None),
         ("03/10/2024 2:30", None, "month-first"),
         ("24-03-10 2:30", None, "year-first"),
+        ("24-Mar-10 2:30", None, "year-first"),
         ("10|03|2024 02h30", None, "dd|MM|yyyy HH'h'mm"),
         ("Sunday, March 10 24 3:30 AM +0100", None, "EEEE, MMMM d yy h:mm a Z"),
         ("2024-03-09T20:30:00.000 CST", None, "yyyy-MM-dd'T'HH:mm[:ss.SSS] z"),
@@ -81,6 +89,12 @@ def test_typed_columns_and_given_formats_give_that_time(value, kind, time_format
 @pytest.mark.parametrize("value", [START.date(), "1999-01", "1999/1", "01/1999", "January 1999", "Jan-1999", 19990101])
 def test_a_date_or_a_month_starts_at_midnight_in_utc(value):
     assert read_times([value])[0] == [START.timestamp()]
+
+
+@pytest.mark.parametrize("value", ["1403/02/24", "13/1/45", "2567-05-13"])
+def test_another_calendar_or_a_doubtful_century_is_not_guessed(value):
+    with pytest.raises(UserError, match="--time-format"):
+        read_times([value])
 
 
 def test_one_row_settles_the_order_for_all_and_blanks_are_counted():
