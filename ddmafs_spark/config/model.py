@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ddmafs_spark.config.fields import Group, setting
 from ddmafs_spark.errors import UserError
 
-PAPER_CLUSTERS, ADAPTIVE_CLUSTERS = 30, 1000
+PAPER_CLUSTERS, ADAPTIVE_CLUSTERS = 30, 5000
 
 
 @dataclass(frozen=True)
@@ -14,11 +14,13 @@ class ModelSettings(Group):
 
     method: str = setting("adaptive", "adaptive, or the published sampler", choices=("adaptive", "paper"))
     n_clusters: int | None = setting(None, "exactly this many clusters of short texts (default: inferred)", at_least=1)
-    max_clusters: int | None = setting(None, "upper bound on clusters (default: 1000; 30 for paper)", at_least=1)
+    max_clusters: int | None = setting(
+        None, "upper bound on the finest topics (default: 5000; 30 for paper)", at_least=1
+    )
     resolution: float = setting(1.0, "higher gives more, finer clusters", above=0)
     iterations: int | None = setting(None, "sweeps over the corpus (default: by the trace; 2000 for paper)", at_least=1)
     seed: int = setting(0, "the same seed, settings and rows give the same result", at_least=0, at_most=2**63 - 1)
-    search_size: int = setting(100_000, "most short texts that the search for clusters holds in memory", at_least=100)
+    search_size: int = setting(100_000, "most short texts in the sample that starts the search", at_least=100)
     alpha: float = setting(0.1, "concentration of the cluster weights", above=0)
     sigma: float = setting(0.7, "a word is discriminative when its mean gamma is above this", at_least=0, at_most=1)
     burn_in: int | None = setting(None, "paper: sweeps left out of the averages (default: a quarter)", at_least=0)

@@ -1,85 +1,129 @@
-"""The statistics that a sweep returns, and the sweep's work on one partition."""
+"""A sweep's work on one partition: pick a component for each document, and count."""
 
-import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
+import scipy.sparse as sp
 
 from ddmafs_spark.core.data import Block
+from ddmafs_spark.core.evidence import Evidence
 from ddmafs_spark.core.jit import compiled
 from ddmafs_spark.core.kernel import sample_components
-from ddmafs_spark.core.packed import PackedCounts
-from ddmafs_spark.core.results import Evidence, Parameters
+from ddmafs_spark.core.results import Parameters
+
+# Words that are counted at a time. More take more memory, and fewer leave more tables to add up.
+RUN_WORDS = 4_000_000
+
+Shape = tuple[int, int, int, int]
 
 
-@dataclass(frozen=True)
-class Counts:
-    """Counts by component. They are integers, so their sum does not depend on the partitions.
-
-    Attributes:
-        words: each source's (V, K) word counts, whatever γ and the words' weights are.
-        tokens, documents: (S, K) int64 totals of each source.
-        kernel_seconds: time spent on scoring, picking and counting. It is reported, and steers nothing.
-    """
-
-    words: tuple[PackedCounts, ...]
-    tokens: np.ndarray
-    documents: np.ndarray
-    kernel_seconds: float = 0.0
-
-    def __add__(self, other: "Counts") -> "Counts":
-        words = tuple(mine + theirs for mine, theirs in zip(self.words, other.words, strict=True))
-        seconds = self.kernel_seconds + other.kernel_seconds
-        return Counts(words, self.tokens + other.tokens, self.documents + other.documents, seconds)
-
-    def pooled(self, sources: np.ndarray) -> np.ndarray:
-        """The (V, K) int32 word counts of the sources that an (S,) mask selects."""
-        nothing = PackedCounts.zeros(self.words[0].n_words, self.words[0].n_components)
-        return sum((self.words[s] for s in np.flatnonzero(sources)), nothing).dense()
-
-    def evidence(self) -> Evidence:
-        """The same counts in the form that a model keeps."""
-        return Evidence(tuple(table.sparse() for table in self.words), self.tokens, self.documents)
-
-
-def sweep(blocks: Iterable[Block], shared: tuple[Parameters, np.uint64]) -> Counts:
+def sweep(blocks: Iterable[Block], shared: tuple[Parameters, np.uint64]) -> Evidence:
     """An engine's task: draw z for each document, given the parameters and this iteration's salt, and count."""
     parameters, salt = shared
-    return tally(blocks, lambda block: sample_components(block, parameters, salt), parameters)
+    return count(blocks, lambda block: sample_components(block, parameters, salt), shape_of(parameters))
 
 
-def tally(blocks: Iterable[Block], pick: Callable[[Block], np.ndarray], parameters: Parameters) -> Counts:
-    """Count the documents under the components that `pick` gives them. A negative component leaves one out."""
-    shape = parameters.log_lift.shape
-    tables: dict[int, np.ndarray] = {}
-    tokens, documents = np.zeros((2, len(parameters.is_long), shape[1]), np.int64)
-    seconds = 0.0
-    for block in blocks:
-        started, source = time.perf_counter(), block.source
-        if source not in tables:
-            tables[source] = np.zeros(shape, np.int32)
-        _add(block.indptr, block.words, block.counts, pick(block), tables[source], tokens[source], documents[source])
-        seconds += time.perf_counter() - started
-    words = (PackedCounts.of(tables[s]) if s in tables else PackedCounts.zeros(*shape) for s in range(len(tokens)))
-    return Counts(tuple(words), tokens, documents, seconds)
+def shape_of(parameters: Parameters) -> Shape:
+    """The numbers of sources, words, components and dimensions."""
+    return *parameters.word_weights.shape, parameters.n_components, parameters.centres.shape[1]
+
+
+def count(blocks: Iterable[Block], pick: Callable[[Block], np.ndarray], shape: Shape) -> Evidence:
+    """Count the documents under the components that `pick` gives them: (D,), or (D, n) sorted to count each n times.
+
+    A negative component counts nothing.
+    """
+    n_sources, n_words, n_components, n_dimensions = shape
+    empty = (sp.csr_matrix((n_words, n_components), dtype=np.int32),) * n_sources
+
+    def nothing() -> Evidence:
+        totals = np.zeros((2, n_sources, n_components), np.int64)
+        return Evidence(empty, *totals, np.zeros((n_sources, n_components, n_dimensions + 1), np.int64))
+
+    total = nothing()
+    for block in _runs(blocks):
+        own, s = nothing(), block.source
+        picks = np.ascontiguousarray(pick(block).reshape(len(block), -1), np.int32)
+        rows, times, starts = _by_component(picks, n_components)
+        cells = _count_words(block.indptr, block.words, block.counts, rows, times, starts, n_words, own.tokens[s])
+        _count_documents(block.vectors, rows, times, starts, own.documents[s], own.vectors[s])
+        table = sp.csc_matrix(cells, (n_words, n_components)).tocsr()
+        total += Evidence((*empty[:s], table, *empty[s + 1 :]), own.tokens, own.documents, own.vectors)
+    return total
+
+
+def _runs(blocks: Iterable[Block]) -> Iterator[Block]:
+    """The same documents in fewer, larger blocks."""
+    held: dict[int, list[Block]] = {}
+    for block in filter(len, blocks):
+        own = held.setdefault(block.source, [])
+        own.append(block)
+        if sum(len(one.words) + one.vectors.size // 8 for one in own) >= RUN_WORDS:
+            yield Block.chain(held.pop(block.source))
+    yield from map(Block.chain, held.values())
 
 
 @compiled
-def _add(
+def _by_component(picks: np.ndarray, n_components: int) -> tuple[np.ndarray, ...]:
+    """Each component's documents in turn, how often each picked it, and where each component starts."""
+    starts = np.zeros(n_components + 2, np.int64)
+    for d in range(len(picks)):
+        for j in range(picks.shape[1]):
+            if picks[d, j] >= 0 and (j == 0 or picks[d, j] != picks[d, j - 1]):
+                starts[picks[d, j] + 2] += 1
+    for k in range(n_components):
+        starts[k + 2] += starts[k + 1]
+    rows, times = np.empty(starts[-1], np.int32), np.zeros(starts[-1], np.int32)
+    for d in range(len(picks)):
+        for j in range(picks.shape[1]):
+            k = picks[d, j]
+            if k >= 0:
+                starts[k + 1] += j == 0 or k != picks[d, j - 1]
+                rows[starts[k + 1] - 1] = d
+                times[starts[k + 1] - 1] += 1
+    return rows, times, starts[:-1]
+
+
+@compiled
+def _count_words(
     indptr: np.ndarray,
     words: np.ndarray,
     counts: np.ndarray,
-    z: np.ndarray,
-    table: np.ndarray,
+    rows: np.ndarray,
+    times: np.ndarray,
+    starts: np.ndarray,
+    n_words: int,
     tokens: np.ndarray,
-    documents: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    """The CSC arrays of the (V, K) counts."""
+    most = 1
+    for d in rows:
+        most += indptr[d + 1] - indptr[d]
+    column, n = np.zeros(n_words, np.int32), np.uint64(0)
+    found, sums, ends = np.empty(most, np.int32), np.empty(most, np.int32), np.zeros(len(starts), np.int32)
+    for k in range(len(starts) - 1):
+        for at in range(starts[k], starts[k + 1]):
+            for i in range(np.uint64(indptr[rows[at]]), np.uint64(indptr[rows[at] + 1])):
+                v = np.uint32(words[i])
+                found[n] = v
+                n += np.uint64((column[v] == 0) & (counts[i] != 0))
+                column[v] += times[at] * counts[i]
+        ends[k + 1] = n
+        for cell in range(ends[k], ends[k + 1]):
+            sums[cell], column[found[cell]] = column[found[cell]], 0
+            tokens[k] += sums[cell]
+    return sums[:n], found[:n], ends
+
+
+@compiled
+def _count_documents(
+    vectors: np.ndarray, rows: np.ndarray, times: np.ndarray, starts: np.ndarray, sizes: np.ndarray, sums: np.ndarray
 ) -> None:
-    for d in range(len(z)):
-        if z[d] >= 0:
-            k, length = np.uint32(z[d]), 0
-            for i in range(np.uint64(indptr[d]), np.uint64(indptr[d + 1])):
-                table[np.uint32(words[i]), k] += counts[i]
-                length += counts[i]
-            tokens[k] += length
-            documents[k] += 1
+    for k in range(len(sizes)):
+        for at in range(starts[k], starts[k + 1]):
+            d, n, bits = rows[at], np.int64(times[at]), 0
+            for e in range(vectors.shape[1]):
+                sums[k, e] += n * vectors[d, e]
+                bits |= vectors[d, e]
+            sizes[k] += n
+            sums[k, -1] += n * (bits != 0)

@@ -17,7 +17,7 @@ UNIT = 127
 
 @dataclass(frozen=True)
 class Block:
-    """Documents of one source, as CSR arrays. Each has a word, and its words are in rising order.
+    """Documents of one source, as CSR arrays. Each has a word or a vector, and its words are in rising order.
 
     Attributes:
         source: index of the source.
@@ -73,12 +73,24 @@ class Block:
         per_document = self.keys[rows], self.copies[rows], self.pins[rows], self.vectors[rows]
         return Block(self.source, indptr, self.words[cells], self.counts[cells], *per_document)
 
+    def between(self, first: int, last: int) -> "Block":
+        """The documents from one position up to another. Their words are not copied."""
+        cells, rows = slice(self.indptr[first], self.indptr[last]), slice(first, last)
+        per_document = self.keys[rows], self.copies[rows], self.pins[rows], self.vectors[rows]
+        indptr = self.indptr[first : last + 1] - cells.start
+        return Block(self.source, indptr, self.words[cells], self.counts[cells], *per_document)
+
+    @classmethod
+    def chain(cls, blocks: Sequence["Block"]) -> "Block":
+        """One block from several of the same source, end to end."""
+        indptr = np.concatenate([[0], *(np.diff(block.indptr) for block in blocks)]).cumsum().astype(np.int64)
+        names = "words", "counts", "keys", "copies", "pins", "vectors"
+        return cls(blocks[0].source, indptr, *(np.concatenate([getattr(b, name) for b in blocks]) for name in names))
+
     @classmethod
     def join(cls, blocks: Sequence["Block"]) -> "Block":
         """One block from several of the same source, sorted by key so that their order does not matter."""
-        indptr = np.concatenate([[0], *(np.diff(block.indptr) for block in blocks)]).cumsum().astype(np.int64)
-        names = "words", "counts", "keys", "copies", "pins", "vectors"
-        whole = cls(blocks[0].source, indptr, *(np.concatenate([getattr(b, name) for b in blocks]) for name in names))
+        whole = cls.chain(blocks)
         return whole.take(np.argsort(whole.keys, kind="stable"))
 
 

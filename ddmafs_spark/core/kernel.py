@@ -1,15 +1,19 @@
 """The z step: score each document of a block under every component, and pick one.
 
-The inner loops run over components, on contiguous float32 rows, so that they compile to vector instructions.
+The inner loops run over topics, on contiguous float32 rows, so that they compile to vector instructions.
 Probabilities become integers before they are summed. Integer sums are the same in any order, so the compiler may
 vectorise them and every processor still picks the same component.
 """
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
-from ddmafs_spark.core.data import FREE, Block
+from ddmafs_spark.core.data import FREE, UNIT, Block
 from ddmafs_spark.core.draws import uniform
 from ddmafs_spark.core.jit import compiled, inlined, largest, prefetch_row
+from ddmafs_spark.core.lifts import Lifts
 from ddmafs_spark.core.results import Parameters
 
 F32 = np.float32
@@ -17,34 +21,75 @@ F32 = np.float32
 ONE = 2**30
 # How many words ahead the table's rows are asked for; about one short text.
 LOOK_AHEAD = 8
+# Scores that are held at a time, so that they stay in the processor's cache, and the fewest documents among them.
+CHUNK_SCORES, LEAST_CHUNK = 2**17, 48
+# Centres are rounded to whole multiples of one over this. Their products with vectors are then whole numbers below
+# 2^24, which single precision sums exactly: a text scores the same in any batch, whatever order BLAS takes.
+CENTRE_UNIT = 2**14
+# Weights that are summed at a time when a draw is looked for among them.
+STRIDE = 64
 
 
-def scoring_arrays(block: Block, parameters: Parameters) -> tuple[np.ndarray, ...]:
-    """What `score` needs: the words that pass the gate, their weighted counts, each document's length, the tables."""
-    source = block.source
-    is_open = parameters.is_discriminative | ~parameters.is_long[source]
-    documents = _weighted(block.indptr, block.words, block.counts, parameters.word_weights[source], is_open)
-    weights, normalisers = parameters.log_weights[source], parameters.log_normalisers[source]
-    return *documents, parameters.log_lift, weights.astype(F32), normalisers.astype(F32)
+class Weighted(NamedTuple):
+    """A block's words that pass the gate, as CSR arrays of weighted counts, and each document's weighted length."""
+
+    indptr: np.ndarray
+    words: np.ndarray
+    counts: np.ndarray
+    lengths: np.ndarray
+
+
+def weighted(block: Block, parameters: Parameters) -> Weighted:
+    """Weigh a block's counts."""
+    is_open = parameters.is_discriminative | ~parameters.is_long[block.source]
+    counts, weights = block.counts.astype(F32), parameters.word_weights[block.source]
+    return Weighted(*_weighted(block.indptr, block.words, counts, weights, is_open))
+
+
+def topic_scores(
+    block: Block, documents: Weighted, parameters: Parameters, widest: int = 0
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Score a few documents at a time at one level: the first one's position, and their (n, K) float32 scores.
+
+    A score is log θ plus the log likelihood, less the background's, which all topics share. The array is used again
+    for the next documents. Levels that are given the same `widest` number of topics take the same documents in turn.
+    """
+    source, n_topics, precision = block.source, parameters.n_topics, parameters.precisions[block.source]
+    start, normalisers = parameters.log_weights[source].astype(F32), parameters.log_normalisers[source].astype(F32)
+    size = max(CHUNK_SCORES // max(n_topics, widest), LEAST_CHUNK)
+    buffer, slots = np.empty((min(size, len(block)), n_topics), F32), np.zeros(len(parameters.lifts.dense), np.int32)
+    if has_vectors := bool(precision and block.vectors.shape[1]):
+        centres = np.ascontiguousarray(np.rint(parameters.centres.T * F32(CENTRE_UNIT)))
+        costs = (precision * np.square(centres / CENTRE_UNIT, dtype=np.float64).sum(axis=0) / 2).astype(F32)
+    for first in range(0, len(block), size):
+        scores = buffer[: len(block) - first]
+        _score_words(documents, first, parameters.lifts, start, normalisers, slots, scores)
+        if has_vectors:
+            vectors = block.vectors[first : first + size]
+            products, scale = vectors.astype(F32) @ centres, F32(precision / (UNIT * CENTRE_UNIT))
+            _add_vectors(products, vectors.any(axis=1), scale, costs, scores)
+        yield first, scores
 
 
 def sample_components(block: Block, parameters: Parameters, salt: np.uint64) -> np.ndarray:
     """Draw each document's component, z, as (D,) int32. A pinned document keeps its pin."""
-    return _sample(scoring_arrays(block, parameters), block.keys, block.pins, salt)
+    z = block.pins.copy()
+    for first, scores in topic_scores(block, weighted(block, parameters), parameters):
+        _sample(scores, block.keys[first:], salt, z[first:])
+    return z
 
 
 @compiled
 def _weighted(
     indptr: np.ndarray, words: np.ndarray, counts: np.ndarray, word_weights: np.ndarray, is_open: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-    open_indptr, open_words, open_counts = np.zeros_like(indptr), np.empty_like(words), np.empty(len(words), F32)
-    lengths = np.empty(len(indptr) - 1, F32)
-    n = np.uint64(0)
+    open_indptr, lengths = np.zeros(len(indptr), np.int64), np.empty(len(indptr) - 1, F32)
+    open_words, open_counts, n = np.empty(len(words), np.int32), np.empty(len(words), F32), np.uint64(0)
     for d in range(len(lengths)):
         length = F32(0)
         for i in range(np.uint64(indptr[d]), np.uint64(indptr[d + 1])):
             word = np.uint32(words[i])
-            count = F32(counts[i]) * word_weights[word]
+            count = counts[i] * word_weights[word]
             open_words[n], open_counts[n] = word, count
             length += count
             n += np.uint64(is_open[word])
@@ -52,31 +97,68 @@ def _weighted(
     return open_indptr, open_words[:n], open_counts[:n], lengths
 
 
-@inlined
-def score(arrays: tuple[np.ndarray, ...], d: int, out: np.ndarray) -> None:
-    """Fill `out` with log θ + x·log φ of document d, less the background's part, which all components share."""
-    indptr, words, counts, lengths, table, log_weights, log_normalisers = arrays
-    length = lengths[d]
-    for k in range(len(out)):
-        out[k] = log_weights[k] - length * log_normalisers[k]
-    i, end = indptr[d], indptr[d + 1]
-    for ahead in range(i + LOOK_AHEAD, min(end + LOOK_AHEAD, i + 4 * LOOK_AHEAD, len(words))):
-        prefetch_row(table, words[ahead])
-    # Four words a pass save three quarters of the reads and writes of `out`.
-    while i + 4 <= end:
-        a, b, c, e = np.uint32(words[i]), np.uint32(words[i + 1]), np.uint32(words[i + 2]), np.uint32(words[i + 3])
-        na, nb, nc, ne = F32(counts[i]), F32(counts[i + 1]), F32(counts[i + 2]), F32(counts[i + 3])
-        for k in range(len(out)):
-            out[k] += (na * table[a, k] + nb * table[b, k]) + (nc * table[c, k] + ne * table[e, k])
-        i += 4
-    while i < end:
-        a, na = np.uint32(words[i]), F32(counts[i])
-        for k in range(len(out)):
-            out[k] += na * table[a, k]
-        i += 1
+@compiled
+def _score_words(
+    documents: Weighted,
+    first: int,
+    lifts: Lifts,
+    start: np.ndarray,
+    normalisers: np.ndarray,
+    slots: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """`slots` is zeros, one for each dense row. It notes where in `rows` a document's words have put that row."""
+    indptr, words, counts, lengths = documents
+    row_of, offsets, dense, _, cells, topics, excess = lifts
+    rows, amounts = np.empty(len(dense), np.uint32), np.empty(len(dense), F32)
+    for at in range(len(scores)):
+        d, n, offset = first + at, 0, F32(0)
+        for i in range(np.uint64(indptr[d]), np.uint64(indptr[d + 1])):
+            if i + np.uint64(LOOK_AHEAD) < len(words):
+                ahead = np.uint32(words[i + np.uint64(LOOK_AHEAD)])
+                prefetch_row(dense, row_of[ahead])
+            v = np.uint32(words[i])
+            row = np.uint32(row_of[v])
+            if slots[row] == 0:
+                rows[n], amounts[n], slots[row] = row, 0, n + 1
+                n += 1
+            amounts[np.uint32(slots[row] - 1)] += counts[i]
+            offset += counts[i] * offsets[v]
+        length = lengths[d]
+        for k in range(scores.shape[1]):
+            scores[at, k] = start[k] - length * normalisers[k] + offset
+        _add_rows(dense, rows, amounts, n, scores, at)
+        for j in range(n):
+            slots[rows[j]] = 0
+        for i in range(np.uint64(indptr[d]), np.uint64(indptr[d + 1])):
+            v, amount = np.uint32(words[i]), counts[i]
+            for cell in range(np.uint32(cells[v]), np.uint32(cells[v + np.uint32(1)])):
+                scores[at, np.uint32(topics[cell])] += amount * excess[cell]
 
 
 @inlined
+def _add_rows(table: np.ndarray, rows: np.ndarray, amounts: np.ndarray, n: int, scores: np.ndarray, at: int) -> None:
+    # Four rows a pass save three quarters of the reads and writes of the scores.
+    for j in range(0, n - 3, 4):
+        a, b, c, e = rows[j], rows[j + 1], rows[j + 2], rows[j + 3]
+        na, nb, nc, ne = amounts[j], amounts[j + 1], amounts[j + 2], amounts[j + 3]
+        for k in range(scores.shape[1]):
+            scores[at, k] += (na * table[a, k] + nb * table[b, k]) + (nc * table[c, k] + ne * table[e, k])
+    for j in range(n - n % 4, n):
+        a, na = rows[j], amounts[j]
+        for k in range(scores.shape[1]):
+            scores[at, k] += na * table[a, k]
+
+
+@compiled
+def _add_vectors(products: np.ndarray, has_vector: np.ndarray, scale: F32, costs: np.ndarray, out: np.ndarray) -> None:
+    for d in range(len(out)):
+        if has_vector[d]:
+            for k in range(len(costs)):
+                out[d, k] += scale * products[d, k] - costs[k]
+
+
+@compiled
 def weigh(scores: np.ndarray, temperature: float, weights: np.ndarray) -> int:
     """Fill the int32 `weights` with ONE · exp((score − best score) / temperature), and return their sum."""
     best, scale = largest(scores), F32(1.4426950408889634 / temperature)
@@ -94,17 +176,30 @@ def weigh(scores: np.ndarray, temperature: float, weights: np.ndarray) -> int:
 
 
 @compiled
-def _sample(arrays: tuple[np.ndarray, ...], keys: np.ndarray, pins: np.ndarray, salt: np.uint64) -> np.ndarray:
-    n_components = arrays[4].shape[1]
-    scores, weights = np.empty(n_components, F32), np.empty(n_components, np.int32)
-    z = pins.copy()
-    for d in range(len(keys)):
+def cast(weights: np.ndarray, first: int, step: int, picks: np.ndarray) -> None:
+    """Fill `picks` with the components at `first`, `first + step` and so on, in the cumulative weights."""
+    left, done = first, 0
+    for start in range(0, len(weights), STRIDE):
+        part, total = weights[start : start + STRIDE], 0
+        for k in range(len(part)):
+            total += part[k]
+        if total <= left:
+            left -= total
+            continue
+        for k in range(len(part)):
+            left -= part[k]
+            while left < 0:
+                picks[done] = start + k
+                done += 1
+                if done == len(picks):
+                    return
+                left += step
+
+
+@compiled
+def _sample(scores: np.ndarray, keys: np.ndarray, salt: np.uint64, z: np.ndarray) -> None:
+    weights = np.empty(scores.shape[1], np.int32)
+    for d in range(len(scores)):
         if z[d] == FREE:
-            score(arrays, d, scores)
-            left = np.int64(uniform(keys[d], salt) * weigh(scores, 1.0, weights))
-            for k in range(n_components):
-                left -= weights[k]
-                if left < 0:
-                    z[d] = k
-                    break
-    return z
+            total = weigh(scores[d], 1.0, weights)
+            cast(weights, np.int64(uniform(keys[d], salt) * total), total, z[d : d + 1])

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ddmafs_spark.core.counts import Counts, tally
-from ddmafs_spark.core.data import FREE, Block
+from ddmafs_spark.core.arithmetic import F32, exp, log
+from ddmafs_spark.core.counts import count, shape_of
+from ddmafs_spark.core.data import FREE, UNIT, Block
+from ddmafs_spark.core.evidence import Evidence
 from ddmafs_spark.core.jit import compiled
-from ddmafs_spark.core.kernel import score, scoring_arrays, weigh
+from ddmafs_spark.core.kernel import topic_scores, weigh, weighted
 from ddmafs_spark.core.results import Parameters
 
 
@@ -17,12 +19,14 @@ class Labels:
     """For each document of a block:
 
     Attributes:
-        cluster: the cluster whose components hold the most probability, or the document's pin.
+        cluster: the cluster whose components hold the most probability, or the document's pin. Where the
+            parameters have finer levels, it is the one that the best topic of each level in turn leads to.
         component: the likeliest component of that cluster.
         probability: the share of the probability that the cluster's group holds.
-        score: log likelihood under that component less that under the background, for each word of the document.
+        score: the words' log likelihood under its topic at the first level, less that under the background, for each word.
         runners_up: (D, n) the other groups that hold the most probability, best first; -1 once none holds any.
         runner_up_probability: (D, n) their shares.
+        similarity: the cosine of the document's vector and that topic's centre, or NaN if it has no vector.
     """
 
     cluster: np.ndarray
@@ -31,6 +35,7 @@ class Labels:
     score: np.ndarray
     runners_up: np.ndarray
     runner_up_probability: np.ndarray
+    similarity: np.ndarray
 
 
 def label(
@@ -45,52 +50,116 @@ def label(
 
     `group_of` is (C,), the broader topic of each cluster that probabilities are summed over. By default it is alone.
     """
-    arrays, cluster_of = scoring_arrays(block, parameters), np.asarray(cluster_of, np.int32)
+    cluster_of, size = np.asarray(cluster_of, np.int32), len(block)
     group_of = np.asarray(np.arange(cluster_of.max() + 1) if group_of is None else group_of, np.int32)
-    return Labels(*_label(arrays, block.pins, cluster_of, float(temperature[block.source]), group_of, n_runners_up))
+    levels, source, power = parameters.levels, block.source, float(temperature[block.source])
+    documents, first_of = [weighted(block, level) for level in levels], parameters.paths[0]
+    clusters, components = block.pins.copy(), np.full(size, FREE, np.int32)
+    probabilities, best = np.empty(size), np.empty(size)
+    others, other_shares = np.full((size, n_runners_up), -1, np.int32), np.zeros((size, n_runners_up))
+    widest = max(level.n_topics for level in levels)
+    for chunk in zip(
+        *(topic_scores(block, *pair, widest) for pair in zip(documents, levels, strict=True)), strict=True
+    ):
+        first, scores = chunk[0]
+        rows = slice(first, first + len(scores))
+        finest = _descended(levels, [own for _, own in chunk], power, components[rows]) if parameters.finer else scores
+        out = tuple(array[rows] for array in (clusters, components, probabilities, others, other_shares))
+        _label(finest, cluster_of, group_of, power, out)
+        best[rows] = scores[np.arange(len(scores)), first_of[components[rows]]]
+    topics, lengths = first_of[components], documents[0].lengths
+    similarity, by_vector = _vector_terms(block, parameters, topics)
+    log_weights = parameters.log_weights[source, topics].astype(F32)
+    is_scored = (log_weights > -np.inf) & (lengths > 0)
+    lifts = (best - np.where(is_scored, log_weights, 0) - by_vector) / np.maximum(lengths, 1e-9)
+    return Labels(clusters, components, probabilities, np.where(is_scored, lifts, 0), others, other_shares, similarity)
 
 
-def count_labelled(blocks: Iterable[Block], shared: tuple[Parameters, np.ndarray, np.ndarray]) -> Counts:
-    """An engine's task: count the documents under the components that `label` gives them."""
-    return tally(blocks, lambda block: label(block, *shared).component, shared[0])
+def likeliest(block: Block, parameters: Parameters) -> Labels:
+    """Label a block with each component as a cluster of its own."""
+    return label(block, parameters, np.arange(parameters.n_components), np.ones(len(parameters.is_long)))
+
+
+def count_labelled(blocks: Iterable[Block], parameters: Parameters) -> Evidence:
+    """An engine's task: count the documents under their likeliest components."""
+    return count(blocks, lambda block: likeliest(block, parameters).component, shape_of(parameters))
+
+
+def _descended(levels: list[Parameters], scores: list[np.ndarray], temperature: float, picks: np.ndarray) -> np.ndarray:
+    """Scores of the components whose softmax is the product of those along each path. `picks` gets each best path."""
+    above, picks[:] = np.zeros((len(picks), 1), F32), 0
+    for level, own in zip(levels, scores, strict=True):
+        parents = level.parents if len(level.parents) else np.zeros(level.n_topics, np.int32)
+        above = _condition(above, own, parents, F32(temperature), picks)
+    return above
+
+
+def _vector_terms(block: Block, parameters: Parameters, topics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each document's similarity to its topic, and what its vector has added to its score there."""
+    similarity, added = np.full(len(block), np.nan), np.zeros(len(block))
+    rows = np.flatnonzero(block.vectors.any(axis=1)) if parameters.centres.size else np.empty(0, int)
+    for part in np.array_split(rows, -(-len(rows) // 10_000)) if len(rows) else ():
+        centres = parameters.centres[topics[part]].astype(np.float64)
+        products, squares = (block.vectors[part] * centres).sum(axis=1) / UNIT, np.square(centres).sum(axis=1)
+        similarity[part] = products / np.sqrt(np.maximum(squares, 1e-18))
+        added[part] = parameters.precisions[block.source] * (products - squares / 2)
+    return similarity, added
+
+
+@compiled
+def _condition(
+    above: np.ndarray, scores: np.ndarray, parents: np.ndarray, temperature: F32, picks: np.ndarray
+) -> np.ndarray:
+    """Add to each parent's score each child's, normalised among its siblings, and move each pick to its best child."""
+    out, terms = np.empty_like(scores), np.empty(len(parents), F32)
+    tops, totals = np.empty(above.shape[1], F32), np.empty(above.shape[1], F32)
+    for d in range(len(scores)):
+        tops[:], totals[:], parent = -np.inf, 0, picks[d]
+        for k in range(len(parents)):
+            if scores[d, k] > tops[np.uint32(parents[k])]:
+                tops[np.uint32(parents[k])] = scores[d, k]
+                picks[d] = k if parents[k] == parent else picks[d]
+        for k in range(len(parents)):
+            terms[k] = scores[d, k] - tops[np.uint32(parents[k])]
+        for k in range(len(parents)):
+            terms[k] = exp(terms[k] / temperature)
+        for k in range(len(parents)):
+            totals[np.uint32(parents[k])] += terms[k]
+        for p in range(len(tops)):
+            totals[p] = above[d, p] - tops[p] - temperature * log(totals[p])
+        for k in range(len(parents)):
+            out[d, k] = scores[d, k] + totals[np.uint32(parents[k])]
+    return out
 
 
 @compiled
 def _label(
-    arrays: tuple[np.ndarray, ...],
-    pins: np.ndarray,
-    cluster_of: np.ndarray,
-    temperature: float,
-    group_of: np.ndarray,
-    n_runners_up: int,
-) -> tuple[np.ndarray, ...]:
-    lengths, log_weights = arrays[3], arrays[5]
-    scores, weights = np.empty(len(cluster_of), np.float32), np.empty(len(cluster_of), np.int32)
-    shares = np.empty(cluster_of.max() + 1, np.int64)
-    clusters, components = pins.copy(), np.empty_like(pins)
-    probabilities, lifts = np.empty(len(pins)), np.empty(len(pins))
-    held = np.empty(group_of.max() + 1, np.int64)
-    others, other_shares = np.full((len(pins), n_runners_up), -1, np.int32), np.zeros((len(pins), n_runners_up))
-    for d in range(len(pins)):
-        score(arrays, d, scores)
-        total = weigh(scores, temperature, weights)
+    scores: np.ndarray, cluster_of: np.ndarray, group_of: np.ndarray, temperature: float, out: tuple[np.ndarray, ...]
+) -> None:
+    """At first `clusters` holds the pins, and `components` those that a descent has picked, or `FREE`."""
+    clusters, components, probabilities, others, other_shares = out
+    weights = np.empty(len(cluster_of), np.int32)
+    shares, held = np.empty(len(group_of), np.int64), np.empty(len(group_of), np.int64)
+    for d in range(len(scores)):
+        total, is_free = weigh(scores[d], temperature, weights), clusters[d] == FREE
         shares[:] = 0
         for k in range(len(weights)):
             shares[np.uint32(cluster_of[k])] += weights[k]
-        cluster = shares.argmax() if pins[d] == FREE else pins[d]
-        best = -1
-        for k in range(len(scores)):
-            if cluster_of[k] == cluster and (best < 0 or scores[k] > scores[best]):
-                best = k
+        cluster, best = clusters[d], components[d]
+        if is_free:
+            cluster = shares.argmax() if best == FREE else cluster_of[best]
+        if best == FREE or cluster_of[best] != cluster:
+            best = FREE
+            for k in range(len(weights)):
+                if cluster_of[k] == cluster and (best == FREE or scores[d, k] > scores[d, best]):
+                    best = k
         clusters[d], components[d] = cluster, best
         held[:] = 0
         for c in range(len(shares)):
             held[np.uint32(group_of[c])] += shares[c]
-        probabilities[d] = held[group_of[cluster]] / total if pins[d] == FREE else 1.0
+        probabilities[d] = held[group_of[cluster]] / total if is_free else 1.0
         held[group_of[cluster]] = 0
-        for place in range(n_runners_up if pins[d] == FREE else 0):
+        for place in range(others.shape[1] if is_free else 0):
             group = held.argmax()
             if held[group]:
                 others[d, place], other_shares[d, place], held[group] = group, held[group] / total, 0
-        lifts[d] = (scores[best] - log_weights[best]) / max(lengths[d], 1e-9) if log_weights[best] > -np.inf else 0.0
-    return clusters, components, probabilities, lifts, others, other_shares

@@ -18,17 +18,15 @@ TINY_SHARE = 0.05
 class Method(Protocol[State]):
     """A sampler, made from a `Corpus` and `ModelSettings`.
 
-    A state is a dataclass of arrays, numbers, strings, booleans, tuples of strings and such dataclasses, so that it
+    A state is a dataclass of arrays, numbers, strings, sparse tables, and tuples and records of those, so that it
     can be saved. All that a step needs is in the state: a run that is resumed from one goes on as if unbroken.
     """
 
-    state_type: type[State]
-
     def start(self) -> tuple[State, list[TraceRow]]:
-        """Make the first state, and a row for each iteration that it took, numbered from 1."""
+        """Make the first state, and a row for each sweep that it took."""
 
-    def step(self, state: State, iteration: int) -> tuple[State, TraceRow]:
-        """Sweep over every document once. The arrays of `state` may be reused."""
+    def step(self, state: State, iteration: int) -> tuple[State, list[TraceRow]]:
+        """Take one step, of one sweep or several, with a row for each. `state` is left as it is."""
 
     def steps_left(self, state: State, trace: Sequence[TraceRow]) -> int:
         """How many more steps are expected; 0 ends the run."""
@@ -51,7 +49,7 @@ def run(
     watch: Callable[[Position[Any], int], None] = lambda position, steps_left: None,
 ) -> tuple[Fit, list[TraceRow]]:
     """Run a method to its end. `watch` sees the position and the steps left, before each step and after the last."""
-    position = resume or Position(*method.start())
+    position = resume or _started(method)
     state, trace = position.state, list(position.trace)
     del position
     while True:
@@ -60,8 +58,20 @@ def run(
         if steps_left <= 0:
             return method.finish(state), trace
         started = time.perf_counter()
-        state, row = method.step(state, len(trace) + 1)
-        trace.append(replace(row, seconds=time.perf_counter() - started))
+        state, rows = method.step(state, len(trace) + 1)
+        trace += _numbered(rows, len(trace), started)
+
+
+def _started(method: Method[Any]) -> Position[Any]:
+    started = time.perf_counter()
+    state, rows = method.start()
+    return Position(state, _numbered(rows, 0, started))
+
+
+def _numbered(rows: Sequence[TraceRow], n_before: int, started: float) -> list[TraceRow]:
+    """The rows of one step, which share its time."""
+    seconds = (time.perf_counter() - started) / max(len(rows), 1)
+    return [replace(row, iteration=number, seconds=seconds) for number, row in enumerate(rows, n_before + 1)]
 
 
 def count_clusters(documents: np.ndarray, is_long: np.ndarray) -> dict[str, int]:

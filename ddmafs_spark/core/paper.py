@@ -8,8 +8,9 @@ import numpy as np
 
 from ddmafs_spark.config.model import ModelSettings
 from ddmafs_spark.core import draws
-from ddmafs_spark.core.counts import Counts, sweep
+from ddmafs_spark.core.counts import sweep
 from ddmafs_spark.core.data import Corpus
+from ddmafs_spark.core.evidence import Evidence
 from ddmafs_spark.core.jit import compiled
 from ddmafs_spark.core.labels import count_labelled
 from ddmafs_spark.core.loop import trace_row
@@ -44,8 +45,6 @@ class PaperState:
 class Paper:
     """DDMAfs as published. With no long documents it is DMA."""
 
-    state_type = PaperState
-
     def __init__(self, corpus: Corpus, settings: ModelSettings) -> None:
         self.corpus, self.settings = corpus, settings
         self.iterations = settings.iterations or ITERATIONS
@@ -67,11 +66,9 @@ class Paper:
         flat = np.zeros((len(corpus.is_long), table.shape[1]))
         counts = self._sample_z(rng, table, np.zeros(corpus.n_words), flat, gamma)
         sums = np.zeros(table.shape), np.zeros_like(flat), np.zeros(corpus.n_words)
-        return PaperState(
-            counts.pooled(~corpus.is_long), counts.pooled(corpus.is_long), counts.documents, gamma, *sums
-        ), []
+        return PaperState(*self._tables(counts), counts.documents, gamma, *sums), []
 
-    def step(self, state: PaperState, iteration: int) -> tuple[PaperState, TraceRow]:
+    def step(self, state: PaperState, iteration: int) -> tuple[PaperState, list[TraceRow]]:
         """Steps 1 to 7."""
         rng, settings = draws.generator(self.settings.seed, iteration), self.settings
         gamma = self._update_gamma(rng, state)
@@ -82,14 +79,14 @@ class Paper:
         log_theta = np.array([draws.log_dirichlet_vector(rng, row) for row in shapes])
         counts = self._sample_z(rng, log_phi, log_phi0, log_theta, gamma)
 
-        short, long = counts.pooled(~self.corpus.is_long), counts.pooled(self.corpus.is_long)
+        short, long = self._tables(counts)
         state = replace(state, short=short, long=long, documents=counts.documents, is_discriminative=gamma)
         word_counts = short + long * gamma[:, None]
         is_kept = iteration > self.burn_in
         log_likelihood = self._log_likelihood(word_counts, gamma)
         phase = "sample" if is_kept else "burn-in"
         row = trace_row(iteration, phase, log_likelihood, counts.documents, self.corpus.is_long, gamma)
-        return self._summed(state, word_counts) if is_kept else state, row
+        return self._summed(state, word_counts) if is_kept else state, [row]
 
     def steps_left(self, state: PaperState, trace: Sequence[TraceRow]) -> int:
         return self.iterations - len(trace)
@@ -100,7 +97,7 @@ class Paper:
         # Dividing φ by the words' frequencies changes no label, and gives scores a background to be measured against.
         frequency = corpus.word_counts.sum(axis=0) + self.settings.beta
         frequency = frequency / frequency.sum()
-        parameters = Parameters(
+        parameters = Parameters.dense(
             np.log(state.phi_sum / state.n_summed / frequency[:, None]).astype(np.float32),
             np.tile(np.log(frequency).astype(np.float32), (len(corpus.is_long), 1)),
             np.zeros_like(state.theta_sum),
@@ -110,10 +107,13 @@ class Paper:
             np.ones(corpus.word_counts.shape, np.float32),
         )
         every, temperature = np.arange(parameters.n_components, dtype=np.int32), np.ones(len(corpus.is_long))
-        counts = corpus.engine.run(count_labelled, (parameters, every, temperature))
+        counts = corpus.engine.run(count_labelled, parameters)
         used = np.flatnonzero(counts.documents.any(axis=0) | (every < corpus.n_named))
-        evidence = counts.evidence().take(used)
+        evidence = counts.take(used)
         return Fit(parameters.take(used), every[: len(used)], evidence, gamma_mean, temperature)
+
+    def _tables(self, counts: Evidence) -> tuple[np.ndarray, np.ndarray]:
+        return counts.pooled(~self.corpus.is_long).toarray(), counts.pooled(self.corpus.is_long).toarray()
 
     def _update_gamma(self, rng: np.random.Generator, state: PaperState) -> np.ndarray:
         gamma, settings = state.is_discriminative.copy(), self.settings
@@ -131,11 +131,11 @@ class Paper:
         log_phi0: np.ndarray,
         log_theta: np.ndarray,
         gamma: np.ndarray,
-    ) -> Counts:
+    ) -> Evidence:
         is_long = self.corpus.is_long
         log_background = np.outer(is_long, log_phi0 * ~gamma).astype(np.float32)
         unweighted = np.ones_like(log_background)
-        parameters = Parameters(
+        parameters = Parameters.dense(
             log_phi, log_background, np.zeros_like(log_theta), log_theta, gamma, is_long, unweighted
         )
         return self.corpus.engine.run(sweep, (parameters, draws.salt(rng)))

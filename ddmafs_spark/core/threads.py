@@ -1,22 +1,28 @@
-"""Using the driver's idle cores. The kernels release the interpreter's lock."""
+"""An engine on this process's cores. The kernels release the interpreter's lock."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
+from operator import add
 
-import numpy as np
+from ddmafs_spark.core.data import Block, P, S
 
-# Words that a thread takes at a time. Fewer spread the work more evenly, and each piece costs a call.
-PIECE_WORDS = 50_000
-# A driver may share its machine, and the search's other steps take one core anyway.
+# The fewest words that are worth a thread. Fewer cost more to add up than they save.
+PIECE_WORDS = 40_000
+# A driver may share its machine, and adding up the threads' counts takes one core anyway.
 MOST_THREADS = 8
 
 
-def share_documents(work: Callable[[int, int], None], indptr: np.ndarray) -> None:
-    """Call `work(first, last)` on ranges that cover the documents. It may write only to those documents' own rows."""
-    cuts = np.unique(np.r_[np.searchsorted(indptr, np.arange(0, indptr[-1], PIECE_WORDS)), len(indptr) - 1]).tolist()
-    if len(cuts) <= 2:
-        work(0, len(indptr) - 1)
-        return
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
-        list(pool.map(work, cuts[:-1], cuts[1:]))
+class ThreadEngine:
+    """Gives each thread an equal part of every block."""
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        work = sum(len(block.words) + block.vectors.size // 16 for block in blocks)
+        n = max(1, min(os.cpu_count() or 1, MOST_THREADS, work // PIECE_WORDS))
+        self.blocks = blocks
+        self.parts = [[one.between(len(one) * i // n, len(one) * (i + 1) // n) for one in blocks] for i in range(n)]
+
+    def run(self, task: Callable[[Iterable[Block], P], S], parameters: P) -> S:
+        with ThreadPoolExecutor(len(self.parts)) as pool:
+            return reduce(add, pool.map(task, self.parts, [parameters] * len(self.parts)))

@@ -1,38 +1,37 @@
 """The merge tree, by which a fitted model is cut into coarser themes."""
 
-from dataclasses import replace
+from itertools import islice
 
 import numpy as np
-import scipy.sparse as sp
 
-from ddmafs_spark.core.adaptive.merging import Pricer
 from ddmafs_spark.core.adaptive.prior import Prior
 from ddmafs_spark.core.adaptive.tally import Tally
+from ddmafs_spark.core.adaptive.tuning import TUNING
 from ddmafs_spark.core.results import Fit
-
-# The tree costs words times clusters squared, so it reads only the heaviest words. More is slower, and seldom differs.
-MOST_WORK, LEAST_WORDS = 2e8, 3000
+from ddmafs_spark.core.search.merge_costs import MergeCosts, cheapest_first
 
 
 def merge_tree(fit: Fit) -> np.ndarray:
-    """Join the C clusters, the pair that loses least first: (C - 1, 3) rows of left, right and height.
+    """Join the C clusters, the pairs that lose least first: (C - 1, 3) rows of left, right and height.
 
-    As in SciPy's linkage, row i makes node C + i. A height is the log marginal likelihood lost so far, in nats a
-    document. The search's price would not do: it lets one large theme take in small ones, one after another.
+    Siblings join before cousins, so every broader level of the fit is a cut of the tree. As in SciPy's linkage, row i
+    makes node C + i. A height is the log marginal likelihood lost so far, in nats a document. The merge cost would not
+    do: it lets one large theme take in small ones, one after another.
     """
-    n_clusters = int(fit.cluster_of.max()) + 1
-    pricer = Pricer(*_by_cluster(fit, n_clusters))
-    losses, is_gone = pricer.losses(np.arange(n_clusters)), np.zeros(n_clusters, bool)
-    n_documents = max(fit.evidence.documents.sum(), 1)
-    nodes, rows, height = list(range(n_clusters)), [], 0.0
-    for node in range(n_clusters, 2 * n_clusters - 1):
-        kept, gone = divmod(int(losses.argmin()), n_clusters)
-        height += max(losses[kept, gone], 0) / n_documents
-        rows.append((*sorted((nodes[kept], nodes[gone])), height))
-        pricer.join(kept, gone)
-        nodes[kept], is_gone[gone] = node, True
-        losses[kept] = losses[:, kept] = np.where(is_gone, np.inf, pricer.losses(np.array([kept]))[0])
-        losses[gone] = losses[:, gone] = np.inf
+    prior, n_clusters = Prior.of_fit(fit), int(fit.cluster_of.max()) + 1
+    counts, n_documents = fit.evidence.regrouped(fit.cluster_of, n_clusters), max(fit.evidence.documents.sum(), 1)
+    nodes, firsts, rows, height = np.arange(n_clusters), np.arange(n_clusters), [], 0.0
+    for parents in [*fit.broader[::-1], np.zeros(n_clusters)]:
+        while n_left := len(nodes) - len(np.unique(parents[firsts])):
+            merges, into = MergeCosts(Tally.of(counts, prior), prior), np.arange(len(nodes))
+            pairs = merges.near_pairs(groups=parents[firsts])
+            found = cheapest_first(pairs, merges.losses(pairs), counts.documents.sum(axis=0))
+            for kept, gone, loss in islice(found, max(1, int(TUNING.round_share * n_left))):
+                height += max(loss, 0) / n_documents
+                rows.append((*sorted(nodes[[kept, gone]]), height))
+                nodes[kept], into[into == gone] = n_clusters + len(rows) - 1, kept
+            stay, position = np.unique(into, return_inverse=True)
+            nodes, firsts, counts = nodes[stay], firsts[stay], counts.regrouped(position, len(stay))
     return np.array(rows, np.float64).reshape(-1, 3)
 
 
@@ -48,14 +47,3 @@ def cut(tree: np.ndarray, n_themes: int) -> np.ndarray:
         themes[themes == gone] = kept
         first_of.append(kept)
     return np.unique(themes, return_inverse=True)[1].astype(np.int32)
-
-
-def _by_cluster(fit: Fit, n_clusters: int) -> tuple[Tally, Prior]:
-    whole = Prior.of_fit(fit)
-    heaviness = whole.word_counts.sum(axis=0) * whole.word_weights
-    words = np.sort(np.argsort(-heaviness, kind="stable")[: max(LEAST_WORDS, int(MOST_WORK / n_clusters**2))])
-    prior = replace(whole, word_counts=whole.word_counts[:, words], word_weights=whole.word_weights[words])
-    components = np.arange(len(fit.cluster_of))
-    members = sp.csr_matrix((np.ones(len(components), np.float32), (components, fit.cluster_of)))
-    tables = [(table[words] @ members).toarray().astype(np.float32) for table in fit.evidence.words]
-    return Tally.of(tables, fit.evidence.documents @ members, prior), prior

@@ -66,9 +66,7 @@ def _cut(block: Block) -> Iterator[Block]:
     sizes = block.indptr + np.arange(len(block) + 1) * bool(block.vectors.shape[1])
     cuts = np.unique(np.r_[np.searchsorted(sizes, np.arange(0, sizes[-1], BLOCK_WORDS)), len(block)])
     for first, last in zip(cuts[:-1], cuts[1:], strict=True):
-        cells, rows = slice(block.indptr[first], block.indptr[last]), slice(first, last)
-        words = block.indptr[first : last + 1] - cells.start, block.words[cells], block.counts[cells]
-        yield Block(block.source, *words, block.keys[rows], block.copies[rows], block.pins[rows], block.vectors[rows])
+        yield block.between(first, last)
 
 
 def to_bytes(block: Block) -> bytes:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from ddmafs_spark.core.update.evidence import selection
+from ddmafs_spark.core.evidence import selection
 from ddmafs_spark.model import edits
 from ddmafs_spark.model.changes import Change, relabelled
 from ddmafs_spark.model.hierarchy import distinct

@@ -13,7 +13,7 @@ def lists(matrix: np.ndarray) -> pa.ListArray:
 
 def matrix(column: pa.ChunkedArray) -> np.ndarray:
     """The matrix that `lists` was given."""
-    return flat(column).flatten().to_numpy().reshape(len(column), -1).copy()
+    return flat(column).flatten().to_numpy().reshape(len(column), len(column[0]) if len(column) else 0).copy()
 
 
 def vector(column: pa.ChunkedArray) -> np.ndarray:

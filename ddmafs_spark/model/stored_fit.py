@@ -7,7 +7,10 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from ddmafs_spark.core.results import Evidence, Fit, Parameters
+from ddmafs_spark.core.evidence import Evidence
+from ddmafs_spark.core.lifts import Lifts
+from ddmafs_spark.core.results import Fit, Parameters
+from ddmafs_spark.corpus.hashing import flat
 from ddmafs_spark.model.stored_columns import lists, matrix, vector
 
 
@@ -19,28 +22,29 @@ def to_header(fit: Fit) -> dict[str, Any]:
         "warnings": fit.warnings,
         "broader": fit.broader.tolist(),
         "level": int(fit.level),
+        "precisions": [level.precisions.tolist() for level in fit.parameters.levels],
     }
 
 
 def to_tables(fit: Fit) -> dict[str, pa.Table]:
     """The fit's tables by name. The model adds columns of its own to `words` and `components`."""
-    return {"words": _words(fit), "components": _components(fit), "counts": _counts(fit.evidence)}
+    words = pa.table({"gamma_mean": fit.gamma_mean, "discriminative": fit.parameters.is_discriminative})
+    tables = {"words": words, "components": _components(fit), "counts": _counts(fit.evidence)}
+    for at, level in enumerate(fit.parameters.levels):
+        tables |= {f"scores-{at}-{name}": table for name, table in _level_tables(level).items()}
+    return tables
 
 
 def from_tables(header: Mapping[str, Any], tables: Mapping[str, pa.Table]) -> Fit:
     """The fit in a model's header and tables, of any format."""
     words, components = tables["words"], tables["components"]
-    parameters = Parameters(
-        log_lift=matrix(words["log_lift"]),
-        log_background=_by_source(words["log_background"]),
-        log_normalisers=_by_source(components["log_normaliser"]),
-        log_weights=_by_source(components["log_weight"]),
-        is_discriminative=vector(words["discriminative"]),
-        is_long=np.array([source["is_long"] for source in header["sources"]]),
-        word_weights=_by_source(words["weight"]),
-    )
+    gates = vector(words["discriminative"]), np.array([source["is_long"] for source in header["sources"]])
+    if "precisions" in header:
+        levels = [_level(tables, at, np.array(one), *gates) for at, one in enumerate(header["precisions"])]
+    else:
+        levels = [Parameters.dense(matrix(words["log_lift"]), *_scores(words, components, *gates))]
     return Fit(
-        parameters=parameters,
+        parameters=Parameters.stacked(levels),
         cluster_of=vector(components["cluster_index"]),
         evidence=_evidence(tables["counts"], components, len(words)),
         gamma_mean=vector(words["gamma_mean"]),
@@ -52,27 +56,51 @@ def from_tables(header: Mapping[str, Any], tables: Mapping[str, pa.Table]) -> Fi
     )
 
 
-def _words(fit: Fit) -> pa.Table:
-    parameters = fit.parameters
-    return pa.table(
-        {
-            "gamma_mean": fit.gamma_mean,
-            "discriminative": parameters.is_discriminative,
-            "weight": lists(parameters.word_weights.T),
-            "log_background": lists(parameters.log_background.T),
-            "log_lift": lists(parameters.log_lift),
-        }
-    )
+def _level_tables(level: Parameters) -> dict[str, pa.Table]:
+    lifts = level.lifts
+    words = {
+        "weight": lists(level.word_weights.T),
+        "log_background": lists(level.log_background.T),
+        "row": lifts.rows,
+        "offset": lifts.offsets,
+        "topics": pa.ListArray.from_arrays(lifts.indptr, lifts.topics),
+        "excess": pa.ListArray.from_arrays(lifts.indptr, lifts.excess),
+    }
+    topics = {
+        "parent": level.parents if len(level.parents) else pa.nulls(level.n_topics, pa.int32()),
+        "log_weight": lists(level.log_weights.T),
+        "log_normaliser": lists(level.log_normalisers.T),
+        "centre": lists(level.centres),
+    }
+    rows = {"shared": np.arange(len(lifts.dense)) < lifts.n_shared, "log_lift": lists(lifts.dense)}
+    return {"words": pa.table(words), "topics": pa.table(topics), "rows": pa.table(rows)}
+
+
+def _level(tables: Mapping[str, pa.Table], at: int, precisions: np.ndarray, *gates: np.ndarray) -> Parameters:
+    words, topics, rows = (tables[f"scores-{at}-{name}"] for name in ("words", "topics", "rows"))
+    dense = vector(words["row"]), vector(words["offset"]), matrix(rows["log_lift"]), int(vector(rows["shared"]).sum())
+    cells = flat(words["topics"])
+    lifts = Lifts(*dense, vector(cells.offsets), vector(cells.values), vector(flat(words["excess"]).values))
+    parents = vector(topics["parent"].drop_null())
+    return Parameters(lifts, *_scores(words, topics, *gates), matrix(topics["centre"]), precisions, None, parents)  # type: ignore[call-arg, arg-type]
+
+
+def _scores(words: pa.Table, topics: pa.Table, *gates: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The fields of `Parameters` from `log_background` to `word_weights`."""
+    columns = words["log_background"], topics["log_normaliser"], topics["log_weight"]
+    return *map(_by_source, columns), *gates, _by_source(words["weight"])
 
 
 def _components(fit: Fit) -> pa.Table:
-    by_source = {
-        "log_weight": fit.parameters.log_weights,
-        "log_normaliser": fit.parameters.log_normalisers,
-        "tokens": fit.evidence.tokens,
-        "documents": fit.evidence.documents,
-    }
-    return pa.table({"cluster_index": fit.cluster_of, **{name: lists(table.T) for name, table in by_source.items()}})
+    evidence = fit.evidence
+    return pa.table(
+        {
+            "cluster_index": fit.cluster_of,
+            "tokens": lists(evidence.tokens.T),
+            "documents": lists(evidence.documents.T),
+            "vectors": lists(np.hstack(list(evidence.vectors))),
+        }
+    )
 
 
 def _counts(evidence: Evidence) -> pa.Table:
@@ -92,7 +120,8 @@ def _evidence(counts: pa.Table, components: pa.Table, n_words: int) -> Evidence:
     source, word, component, count = (vector(counts[name]) for name in ("source", "word", "component", "count"))
     masks = (source == index for index in range(len(tokens)))
     tables = (sp.csr_matrix((count[own], (word[own], component[own])), (n_words, len(components))) for own in masks)
-    return Evidence(tuple(tables), tokens, documents)
+    vectors = np.hsplit(matrix(components["vectors"]), len(tokens)) if "vectors" in components.column_names else None
+    return Evidence(tuple(tables), tokens, documents, None if vectors is None else np.array(vectors))
 
 
 def _by_source(column: pa.ChunkedArray) -> np.ndarray:

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ddmafs_spark.core.adaptive.method import TEMPERATURES
 from ddmafs_spark.core.adaptive.prior import Prior
+from ddmafs_spark.core.final_fit import temperatures
 from ddmafs_spark.core.results import Fit
-from ddmafs_spark.core.update import evidence
 from ddmafs_spark.core.update.fold import Earlier, Folded, birth_price
 from ddmafs_spark.model.branching import Branching, is_edited
 from ddmafs_spark.model.changes import Change
@@ -32,13 +31,15 @@ def component_names(model: TopicModel, wanted: Sequence[str]) -> list[str | None
 def earlier_of(model: TopicModel, grown: Grown, is_long: np.ndarray, n_components: int, fading: float) -> Earlier:
     """The model as the update sees it. A new word is discriminative and of average weight."""
     fit, prior, n_opened = model.fit, Prior.of_fit(model.fit), n_components - len(model.fit.cluster_of)
-    counts = evidence.faded(evidence.reworded(fit.evidence, grown.origins, len(is_long)), fading)
+    counts = fit.evidence.reworded(grown.origins, len(is_long)).faded(fading)
     weights = np.append(prior.word_weights, np.float32(1))[grown.origins]
     return Earlier(
-        evidence.widened(counts, n_components),
-        replace(prior, word_counts=evidence.word_counts(counts), is_long=is_long, word_weights=weights),
+        counts.widened(n_components),
+        replace(prior, word_counts=counts.word_counts, is_long=is_long, word_weights=weights),
         np.append(fit.parameters.is_discriminative, True)[grown.origins],
         fit.hyperparameters.get("birth_price") or birth_price(fit),
+        fit.paths[:-1, fit.cluster_of],
+        fit.parameters.paths[:-1],
         np.append(_is_held(model), np.ones(n_opened, bool)),
         np.append(FRESHNESS_KEPT * model.memory.component_freshness, np.zeros(n_opened)),
         n_opened,
@@ -49,12 +50,12 @@ def succeed(
     model: TopicModel, earlier: Earlier, folded: Folded, grown: Grown, names: Sequence[str | None]
 ) -> tuple[TopicModel, list[Change]]:
     """The model with its next vocabulary, fit, clusters and memory, and what became of its clusters."""
-    branching = Branching(model, names, folded, _broader(model, folded))
+    branching = Branching(model, names, folded, folded.broader)
     topics, cluster_of = branching.tree()
-    temperature = np.where(folded.parameters.is_long, *TEMPERATURES[::-1])
+    temperature = temperatures(folded.parameters.is_long)
     temperature[: len(model.sources)] = model.fit.temperature
     gamma_mean = np.append(model.fit.gamma_mean, 1.0)[grown.origins]
-    learned = {"beta": float(folded.prior.beta), "omega": float(gamma_mean.mean()), "birth_price": earlier.price}
+    learned = folded.prior.learned | {"omega": float(gamma_mean.mean()), "birth_price": earlier.price}
     fit = Fit(
         folded.parameters, cluster_of, folded.evidence, gamma_mean, temperature, model.fit.hyperparameters | learned
     )
@@ -77,13 +78,6 @@ def succeed(
         wording=model.wording.carried(*branching.finest_heirs(), fading),
     )
     return after, branching.changes
-
-
-def _broader(model: TopicModel, folded: Folded) -> np.ndarray:
-    """(L - 1, kept) the broader topics of the next fit's components. A born one starts a branch of its own."""
-    earlier = model.fit.paths[:-1, model.fit.cluster_of]
-    born = earlier.max(axis=1, keepdims=True, initial=0) + 1 + np.arange(folded.kept[-1] + 1)
-    return np.hstack([earlier, born])[:, folded.kept]
 
 
 def _is_held(model: TopicModel) -> np.ndarray:

@@ -5,7 +5,6 @@ import io
 import json
 import logging
 import time
-import typing
 import zipfile
 from collections.abc import Mapping
 from typing import Any
@@ -16,10 +15,11 @@ from ddmafs_spark.core.loop import Position
 from ddmafs_spark.core.results import TraceRow
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import Folder
+from ddmafs_spark.pipeline import states
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _POSITION, _INPUTS = "checkpoint.npz", "inputs.json"
 
 
@@ -73,14 +73,13 @@ class Checkpoints:
             return
         trace = [dataclasses.asdict(row) for row in position.trace]
         header = {"format_version": FORMAT_VERSION, "fingerprint": fingerprint, "trace": trace}
-        buffer = io.BytesIO()
-        np.savez(
-            buffer, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **_flatten(position.state, "state")
-        )
+        buffer, arrays = io.BytesIO(), dict[str, Any]()
+        text = json.dumps({**header, "state": states.encode(position.state, arrays)})
+        np.savez(buffer, header=np.frombuffer(text.encode(), np.uint8), **arrays)
         self.folder.write(_POSITION, buffer.getvalue())
         self.due = time.monotonic() + self.every_seconds
 
-    def resume(self, state_type: type, fingerprint: str) -> Position[Any] | None:
+    def resume(self, fingerprint: str) -> Position[Any] | None:
         """The saved position, if there is one."""
         if not has_checkpoint(self.folder):
             return None
@@ -88,7 +87,9 @@ class Checkpoints:
             with np.load(io.BytesIO(self.folder.read(_POSITION)), allow_pickle=False) as arrays:
                 header = json.loads(arrays["header"].tobytes())
                 is_ours = header["format_version"] <= FORMAT_VERSION and header["fingerprint"] == fingerprint
-                state = _rebuild(state_type, arrays, "state") if is_ours else None
+                if is_ours:
+                    is_first = header["format_version"] == 1
+                    state = states.from_format_1(arrays) if is_first else states.decode(header["state"], arrays)
         except (zipfile.BadZipFile, EOFError, KeyError, ValueError) as error:
             raise self._refusal(f"is damaged ({error})") from error
         if header["format_version"] > FORMAT_VERSION:
@@ -104,19 +105,3 @@ class Checkpoints:
             f"The checkpoint in {self.folder.uri} {reason}. Repeat the command that made it, "
             "or start afresh: delete that folder, or give another --run-id."
         )
-
-
-def _flatten(value: Any, name: str) -> dict[str, Any]:
-    if not dataclasses.is_dataclass(value):
-        return {name: np.asarray(value)}
-    parts = (_flatten(getattr(value, one.name), f"{name}.{one.name}") for one in dataclasses.fields(value))
-    return {inner: array for part in parts for inner, array in part.items()}
-
-
-def _rebuild(kind: Any, arrays: Mapping[str, np.ndarray], name: str) -> Any:
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        hints = typing.get_type_hints(kind)
-        return kind(*(_rebuild(hints[one.name], arrays, f"{name}.{one.name}") for one in dataclasses.fields(kind)))
-    if typing.get_origin(kind) is tuple:
-        return tuple(arrays[name].tolist())
-    return arrays[name] if kind is np.ndarray else arrays[name].item()

@@ -4,8 +4,8 @@ from typing import Any
 
 from ddmafs_spark.config.fit import FitSettings
 from ddmafs_spark.core import loop
-from ddmafs_spark.core.adaptive import Adaptive
 from ddmafs_spark.core.data import Corpus
+from ddmafs_spark.core.method import Adaptive
 from ddmafs_spark.core.paper import Paper
 from ddmafs_spark.core.results import Fit, TraceRow
 from ddmafs_spark.pipeline.runtime import Runtime
@@ -21,7 +21,7 @@ def sample(corpus: Corpus, fingerprint: str, settings: FitSettings, runtime: Run
                 checkpoints.offer(position, fingerprint)
             show(position.trace, steps_left)
 
-        return loop.run(method, checkpoints.resume(method.state_type, fingerprint) if checkpoints else None, watch)
+        return loop.run(method, checkpoints.resume(fingerprint) if checkpoints else None, watch)
 
 
 def _method(corpus: Corpus, settings: FitSettings) -> loop.Method[Any]:

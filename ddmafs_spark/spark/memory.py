@@ -20,13 +20,14 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# Bytes for each pair of a word and a cluster. The driver holds the table, its running mean, the counts and their
-# temporaries. A task holds the table, the bytes that it came in, and four more bytes for each source.
-DRIVER_CELL_BYTES, TASK_CELL_BYTES = 32, 8
+# Bytes for each stored pair of a word and a topic: the lifts, the counts and their temporaries.
+DRIVER_CELL_BYTES, TASK_CELL_BYTES, BROADCAST_CELL_BYTES = 64, 40, 16
+# The paper's method stores every pair, but needs less for each.
+PAPER_SHARE = 0.5
 # A count as it travels, and the most results that the driver receives in one sweep.
 PACKED_BYTES, RESULTS = 2.5, 6
-# What the search starts from, unless the user asks for more.
-USUAL_CLUSTERS = 300
+# The topics that are reckoned with, unless the user names a number, and the tokens of a word that fill one more cell.
+USUAL_CLUSTERS, CELL_TOKENS = 1000, 2
 
 _CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _SMALLER = "lower --max-vocabulary or --max-clusters"
@@ -44,15 +45,14 @@ class Needs:
     @classmethod
     def of(cls, settings: FitSettings, corpus: Corpus) -> "Needs":
         """Estimate them from the size of the vocabulary and the number of clusters."""
-        model = settings.model
-        clusters = model.cluster_limit
+        model, counts = settings.model, corpus.word_counts
+        clusters, cells = model.cluster_limit, PAPER_SHARE * corpus.n_words * model.cluster_limit
         if model.method == "adaptive":
-            wanted = model.max_clusters or max(USUAL_CLUSTERS, model.n_clusters or 0)
-            clusters = min(wanted, int(corpus.n_documents.sum()))
-        cells = corpus.n_words * clusters
-        filled = int(np.minimum(corpus.word_counts, RESULTS * clusters).sum())
-        task = cells * (TASK_CELL_BYTES + 4 * len(corpus.is_long))
-        return cls(cells * DRIVER_CELL_BYTES, task, cells * 4, int(filled * PACKED_BYTES))
+            clusters = model.max_clusters or max(USUAL_CLUSTERS, model.n_clusters or 0)
+            cells = np.minimum(counts.sum(axis=0) / CELL_TOKENS, clusters).sum()
+        filled = np.minimum(counts, RESULTS * clusters).sum()
+        sizes = (int(cells * size) for size in (DRIVER_CELL_BYTES, TASK_CELL_BYTES, BROADCAST_CELL_BYTES))
+        return cls(*sizes, results=int(filled * PACKED_BYTES))  # type: ignore[misc]
 
 
 def check_room(spark: "SparkSession | None", engine: str, settings: FitSettings, corpus: Corpus) -> None:

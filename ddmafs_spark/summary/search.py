@@ -5,7 +5,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 from scipy.special import betainc
 
-from ddmafs_spark.core.update.evidence import selection
+from ddmafs_spark.core.evidence import selection
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.hierarchy import positions
 from ddmafs_spark.model.topics import TopicModel

@@ -3,8 +3,8 @@
 import numpy as np
 import scipy.sparse as sp
 
+from ddmafs_spark.core.evidence import selection
 from ddmafs_spark.core.results import Fit
-from ddmafs_spark.core.update.evidence import selection
 
 TOP_WORDS = 10
 # Words that describe a group when it is compared with others. More sees fainter likeness, and takes longer.

@@ -1,5 +1,1 @@
-"""The adaptive method: a search for clusters in a sample, then exact sweeps over every document."""
-
-from ddmafs_spark.core.adaptive.method import Adaptive
-
-__all__ = ["Adaptive"]
+"""The adaptive model: its prior, its posterior means, and one exact Gibbs sweep."""

@@ -1,20 +1,12 @@
-"""The values that are plugged into the model: backgrounds, the prior on lifts, and the weights of words."""
+"""The values that are plugged into the model: backgrounds, the prior on lifts, and the weights of words and vectors."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from ddmafs_spark.core.adaptive.tuning import TUNING
 from ddmafs_spark.core.results import Fit
-
-# Counts added to both sides of a source's ratio. More trusts the pooled frequency for longer.
-RATIO_PRIOR = 3.0
-# The power of the likelihood. Above 1, a text's words count for more than the sizes of the clusters.
-SHARPNESS = 1.5
-# The prior count of an average word before any is learned.
-FIRST_BETA = 0.15
-# Prior counts follow frequency to this power. At 1 they would leave rare words too little, and at 0 common ones.
-SHAPE_POWER = 0.5
 
 
 @dataclass(frozen=True)
@@ -24,9 +16,11 @@ class Prior:
     Attributes:
         word_counts: (S, V) each source's count of each word.
         is_long: (S,) bool.
-        word_weights: (V,) float32, w: how much a word tells of the cluster. Its mean over short texts is 1.
-        beta: β, the prior count of an average word in a cluster.
-        trust: what a word of a long document counts for, beside one of a short text.
+        word_weights: (V,) float32, w: how much a word tells of the topic. Its mean over short texts is 1.
+        beta: β, the prior count of an average word in a component.
+        trust: what a long document counts for, beside a short text.
+        precision: τ, what a sentence vector counts for. At 0 vectors are ignored.
+        centre_prior: n0, the prior on a topic's centre, as a number of vectors at the origin.
     """
 
     word_counts: np.ndarray
@@ -34,20 +28,28 @@ class Prior:
     word_weights: np.ndarray
     beta: float
     trust: float = 1.0
+    precision: float = 0.0
+    centre_prior: float = 1.0
 
     @classmethod
     def of(cls, word_counts: np.ndarray, is_long: np.ndarray) -> "Prior":
-        """The prior before any cluster is known, in which all words weigh the same."""
-        return cls(word_counts, is_long, np.ones(word_counts.shape[1], np.float32), FIRST_BETA)
+        """The prior before any topic is known, in which all words weigh the same."""
+        return cls(word_counts, is_long, np.ones(word_counts.shape[1], np.float32), TUNING.first_beta)
 
     @classmethod
     def of_fit(cls, fit: Fit) -> "Prior":
         """The prior that goes with a fit's evidence, whichever method made it."""
-        is_long, learned = fit.parameters.is_long, fit.hyperparameters
-        word_counts = np.array([np.asarray(table.sum(axis=1)).ravel() for table in fit.evidence.words])
-        weights = fit.parameters.word_weights[is_long.argmin()]
-        first = cls(word_counts, is_long, weights, learned.get("beta", FIRST_BETA), learned.get("trust", 1.0))
-        return replace(first, word_weights=first.scaled(weights))
+        is_long = fit.parameters.is_long
+        first = cls.of(fit.evidence.word_counts, is_long)
+        learned = {name: fit.hyperparameters.get(name, value) for name, value in first.learned.items()}
+        return replace(
+            first, word_weights=first.scaled(fit.parameters.levels[-1].word_weights[is_long.argmin()]), **learned
+        )
+
+    @property
+    def learned(self) -> dict[str, float]:
+        """The numbers that a fit keeps of its prior."""
+        return {name: float(getattr(self, name)) for name in ("beta", "trust", "precision", "centre_prior")}
 
     def scaled(self, weights: np.ndarray) -> np.ndarray:
         """These weights of words, with a mean of 1 over the short texts."""
@@ -56,7 +58,7 @@ class Prior:
 
     @cached_property
     def strengths(self) -> np.ndarray:
-        """(S,) what one word of each source counts for."""
+        """(S,) what one document of each source counts for."""
         return np.where(self.is_long, self.trust, 1.0)
 
     @cached_property
@@ -70,8 +72,20 @@ class Prior:
         totals = self.word_counts.sum(axis=1)
         if np.count_nonzero(totals) < 2:
             return np.ones(self.word_counts.shape)
-        ratios = (self.word_counts + RATIO_PRIOR) / (np.outer(totals, self._pooled) + RATIO_PRIOR)
+        ratios = (self.word_counts + TUNING.ratio_prior) / (np.outer(totals, self._pooled) + TUNING.ratio_prior)
         return ratios / (ratios * self.frequency * self.word_weights).sum(axis=1, keepdims=True)
+
+    @cached_property
+    def bins(self) -> np.ndarray:
+        """(V,) words that the sources use in like proportions share a bin. Empty cells then cost bins, not words."""
+        steps = np.round(2 * np.log(self.ratios / self.ratios[0])).astype(np.int64)
+        return np.unique((steps * 101 ** np.arange(len(steps))[:, None]).sum(axis=0), return_inverse=True)[1]
+
+    @cached_property
+    def bin_ratios(self) -> np.ndarray:
+        """(S, bins) the mean ρ of each bin."""
+        sums = np.array([np.bincount(self.bins, row) for row in self.backgrounds])
+        return sums / np.bincount(self.bins, self.word_weights * self.frequency)
 
     @cached_property
     def backgrounds(self) -> np.ndarray:
@@ -79,20 +93,26 @@ class Prior:
         return self.word_weights * self.frequency * self.ratios
 
     @cached_property
+    def log_background(self) -> np.ndarray:
+        """(S, V) float32, the log of each source's word frequencies."""
+        backgrounds = self.frequency * self.ratios
+        return np.log(backgrounds / backgrounds.sum(axis=1, keepdims=True)).astype(np.float32)
+
+    @cached_property
     def shape(self) -> np.ndarray:
-        """(V,) b, the prior count of each word in a cluster."""
-        root = self._pooled**SHAPE_POWER
-        return self.beta * root / root.mean()
+        """(V,) b over β. It follows the root of frequency: in proportion, rare words would have too little."""
+        root = np.sqrt(self._pooled)
+        return root / root.mean()
 
     @cached_property
     def mass(self) -> float:
-        """B, the weighted sum of the prior counts."""
+        """B over β: the weighted sum of `shape`."""
         return float((self.shape * self.word_weights).sum())
 
     @cached_property
     def source_weights(self) -> np.ndarray:
         """(S, V) float32, what multiplies a count in the likelihood."""
-        return (SHARPNESS * np.outer(self.strengths, self.word_weights)).astype(np.float32)
+        return (TUNING.sharpness * np.outer(self.strengths, self.word_weights)).astype(np.float32)
 
     @cached_property
     def _pooled(self) -> np.ndarray:

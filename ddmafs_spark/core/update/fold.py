@@ -3,35 +3,27 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.sparse as sp
 
 from ddmafs_spark.config.model import ModelSettings
 from ddmafs_spark.core import draws
-from ddmafs_spark.core.adaptive import means
-from ddmafs_spark.core.adaptive.merging import PRICE_LIMIT, Pricer
-from ddmafs_spark.core.adaptive.misfits import gather_misfits
+from ddmafs_spark.core.adaptive.learning import learn_prior
+from ddmafs_spark.core.adaptive.posterior_mean import gated_parameters, mean_parameters
 from ddmafs_spark.core.adaptive.prior import Prior
-from ddmafs_spark.core.adaptive.start import sample_sizes
-from ddmafs_spark.core.adaptive.tally import Lifts
-from ddmafs_spark.core.adaptive.weights import mean_log_weights
-from ddmafs_spark.core.data import Block, Corpus
-from ddmafs_spark.core.labels import count_labelled, label
-from ddmafs_spark.core.results import Evidence, Fit, Parameters, TraceRow
+from ddmafs_spark.core.adaptive.tally import Tally
+from ddmafs_spark.core.adaptive.tuning import TUNING
+from ddmafs_spark.core.counts import count
+from ddmafs_spark.core.data import Corpus
+from ddmafs_spark.core.evidence import Evidence
+from ddmafs_spark.core.labels import count_labelled
+from ddmafs_spark.core.results import Fit, Parameters, TraceRow, renumbered
 from ddmafs_spark.core.sample import draw_sample
-from ddmafs_spark.core.update import evidence, splits, turnover
-from ddmafs_spark.core.update.search import Folding, trial_clusters
-
-# Two earlier clusters merge below this share of the price that a new one must exceed. More renumbers more often.
-MERGE_SHARE = 0.5
-# The worst-fitting texts that join the sample of a large batch, as a share of it. More finds rarer topics.
-MISFIT_SHARE = 0.25
-# What a word that is new counts for in that choice, where the prior would favour it. Less picks more mere rarities.
-UNSEEN_LOG_LIFT = -2.0
-# A fit's close pairs are this share of its clusters, each with its nearest. A new cluster may be this much closer.
-# Less of either lets updates make a model finer than it was fitted.
-CLOSE_PAIRS, LEEWAY = 0.2, 0.6
-# The lowest price, as a share of the usual one. Less lets noise found clusters in a fit that was forced to be fine.
-LEAST_PRICE = 0.25
+from ddmafs_spark.core.search.merge_costs import MergeCosts
+from ddmafs_spark.core.search.moves import Level
+from ddmafs_spark.core.search.sampling import sample_sizes, seed_documents
+from ddmafs_spark.core.threads import ThreadEngine
+from ddmafs_spark.core.update import splits, turnover
+from ddmafs_spark.core.update.placing import UNPLACED, placed
+from ddmafs_spark.core.update.search import Folding
 
 
 @dataclass(frozen=True)
@@ -40,7 +32,9 @@ class Earlier:
 
     Attributes:
         prior: with the word counts of `evidence`.
-        price: what it must cost to merge a new cluster into another, for it to live.
+        price: what it must cost to merge a new topic into another, for it to live.
+        broader: (L - 1, K - n_opened) the components' ancestors in the tree that the user sees.
+        scored: likewise, those that a text is scored against on its way down. Edits move the first, and not these.
         is_held: (K,) components that the user has named, muted or merged. They neither merge nor retire.
         freshness: (K,) before this batch.
     """
@@ -49,6 +43,8 @@ class Earlier:
     prior: Prior
     is_discriminative: np.ndarray
     price: float
+    broader: np.ndarray
+    scored: np.ndarray
     is_held: np.ndarray
     freshness: np.ndarray
     n_opened: int = 0
@@ -60,6 +56,7 @@ class Folded:
 
     Attributes:
         kept: the component that each of the next fit's was.
+        broader: (L - 1, kept) their ancestors, numbered on from the earlier ones.
         merged: for a component that was pooled into another, that one.
         parents: for a born component that split from an earlier one, that one.
         batch_sizes: the batch's documents in each of the next fit's components.
@@ -69,6 +66,7 @@ class Folded:
     evidence: Evidence
     prior: Prior
     kept: np.ndarray
+    broader: np.ndarray
     merged: dict[int, int]
     parents: dict[int, int]
     batch_sizes: np.ndarray
@@ -77,126 +75,117 @@ class Folded:
 
 
 def fold(earlier: Earlier, batch: Corpus, settings: ModelSettings, rng: np.random.Generator) -> Folded:
-    """Search a sample of the batch beside the earlier counts, and then count all of it in one pass."""
+    """Search the batch beside the earlier counts, count it under the topics that stay, and place the new ones."""
     earlier, n_known = _seeded(earlier, batch), len(earlier.is_held)
-    search = _search(earlier, batch, settings, rng)
-    sizes, prior = search.batch_sizes(), search.prior
+    search, level = _search(earlier, batch, settings, rng)
+    sizes, prior = level.counts.documents.sum(axis=0), level.prior
     freshness = earlier.freshness + sizes[:n_known] / sizes.sum()
     is_open = turnover.make_room(sizes, freshness, earlier.is_held, settings.cluster_limit)
-    counted = _count(batch, means.from_tally(search.tally, prior, settings.alpha), is_open)
+    means = mean_parameters(search.tally(level), prior, settings.alpha)
+    means = replace(means, log_weights=np.where(is_open, means.log_weights, -np.inf))
+    counted = search.engine.run(count_labelled, means)
 
     born = n_known + np.flatnonzero(counted.documents[:, n_known:].any(axis=0))
-    found = splits.find_splits(evidence.tally(earlier.evidence, prior), evidence.tally(counted, prior), born)
-    total = evidence.added(splits.hand_down(evidence.widened(earlier.evidence, len(sizes)), counted, found), counted)
+    found = splits.find_splits(Tally.of(earlier.evidence, prior), Tally.of(counted, prior), born)
+    before = splits.hand_down(earlier.evidence.widened(len(sizes)), counted, found)
     # Less than one document is left of a topic that has faded away.
-    stays = is_open & (np.pad(earlier.is_held, (0, len(sizes) - n_known)) | (total.documents.sum(axis=0) >= 1))
-    merged = _merges(earlier, total, prior, stays, counted)
+    stays = is_open & (np.pad(earlier.is_held, (0, len(sizes) - n_known)) | ((before + counted).documents.sum(0) >= 1))
+    merged = _merges(earlier, before + counted, prior, stays, counted)
     stays[list(merged)] = False
 
-    into = np.where(stays, np.cumsum(stays) - 1, -1)
+    into, kept = np.where(stays, np.cumsum(stays) - 1, -1), np.flatnonzero(stays)
     into[list(merged)] = into[list(merged.values())]
-    total, counted = (evidence.regrouped(one, into, int(stays.sum())) for one in (total, counted))
-    prior = replace(prior, word_counts=evidence.word_counts(total))
+    before, counted = (one.regrouped(into, len(kept)) for one in (before, counted))
+    total, parents = before + counted, {child: parent for child, (parent, _) in found.items()}
+    prior = replace(prior, word_counts=total.word_counts)
+    broader, scored = (
+        placed(
+            _inherited(rows, parents, len(sizes))[:, kept],
+            before,
+            counted,
+            prior,
+            len(earlier.scored),
+            rows.max(1, initial=0) + 1,
+        )
+        for rows in (earlier.broader, earlier.scored)
+    )
     return Folded(
-        parameters=parameters_of(total, prior, earlier.is_discriminative, settings.alpha),
+        parameters=_parameters(total, prior, renumbered(scored), earlier.is_discriminative, settings.alpha),
         evidence=total,
         prior=prior,
-        kept=np.flatnonzero(stays),
+        kept=kept,
+        broader=broader,
         merged=merged,
-        parents={child: parent for child, (parent, _) in found.items()},
+        parents=parents,
         batch_sizes=counted.documents.sum(axis=0),
         n_refused=int(np.count_nonzero(~is_open[n_known:])),
         trace=[replace(row, iteration=number) for number, row in enumerate(search.trace, 1)],
     )
 
 
-def parameters_of(counts: Evidence, prior: Prior, gamma: np.ndarray, alpha: float) -> Parameters:
-    """The posterior means. A word that is not discriminative takes its lifts from the short texts alone."""
-    log_lift = Lifts.of(evidence.tally(counts, prior), prior).log_lift
-    if not gamma.all():
-        short = [table * (not is_long) for table, is_long in zip(counts.words, prior.is_long, strict=True)]
-        alone = evidence.tally(evidence.from_tables(short, counts.documents), prior)
-        log_lift[~gamma] = Lifts.of(alone, prior).log_lift[~gamma]
-    log_weights = mean_log_weights(counts.documents, prior.is_long, alpha)
-    return means.from_lifts(np.exp(log_lift, out=log_lift), log_weights, gamma, prior)
-
-
 def birth_price(fit: Fit) -> float:
-    """The price that keeps new clusters about as fine as the fit's own, which the user or the data may have chosen."""
+    """The merge cost that keeps new topics about as fine as the fit's finest, which the user may have chosen."""
     used, prior = np.flatnonzero(fit.evidence.documents.any(axis=0)), Prior.of_fit(fit)
     if len(used) < 2:
-        return PRICE_LIMIT
-    prices = Pricer(evidence.tally(fit.evidence.take(used), prior), prior).prices().min(axis=1)
-    close = max(float(np.quantile(prices, CLOSE_PAIRS)), PRICE_LIMIT * LEAST_PRICE)
-    return float(np.clip(PRICE_LIMIT, LEEWAY * close, close))
+        return TUNING.merge_limit
+    merges, cheapest = MergeCosts(Tally.of(fit.evidence.take(used), prior), prior), np.full(len(used), np.inf)
+    pairs = merges.near_pairs()
+    np.minimum.at(cheapest, pairs[0], merges.costs(pairs))
+    # A fit that was forced to be fine must not let noise found topics.
+    close = max(float(np.quantile(cheapest, TUNING.close_pairs)), TUNING.merge_limit / 2)
+    return float(np.clip(TUNING.merge_limit, close / 2, close))
 
 
 def _seeded(earlier: Earlier, batch: Corpus) -> Earlier:
     """Give each seeded component one short text of its seed words, which keeps it on them."""
-    counts, source = earlier.evidence, int(batch.is_long.argmin())
-    for component, words in batch.seed_words.items():
-        tables, documents = list(counts.words), counts.documents.copy()
-        tables[source] += sp.csr_matrix((np.ones(len(words)), (words, [component] * len(words))), tables[0].shape)
-        documents[source, component] += 1
-        counts = evidence.from_tables(tables, documents)
-    return replace(earlier, evidence=counts)
+    shape = len(batch.is_long), batch.n_words, len(earlier.is_held), batch.n_dimensions
+    return replace(earlier, evidence=earlier.evidence + count(seed_documents(batch), lambda block: block.pins, shape))
 
 
-def _search(earlier: Earlier, batch: Corpus, settings: ModelSettings, rng: np.random.Generator) -> Folding:
+def _search(
+    earlier: Earlier, batch: Corpus, settings: ModelSettings, rng: np.random.Generator
+) -> tuple[Folding, Level]:
     prior = replace(earlier.prior, word_counts=earlier.prior.word_counts + batch.word_counts)
     prior = replace(prior, word_weights=prior.scaled(prior.word_weights))
-    sample, known = _sample(earlier, batch, prior, settings, rng), earlier.evidence
-    n_sampled, n_known = sum(map(len, sample)), len(earlier.is_held)
-    # Beside a sample of the batch, the earlier counts stand at the same scale, but at no less than its size.
-    scale = max(n_sampled / batch.n_documents.sum(), n_sampled / max(known.documents.sum(), 1))
-    search = Folding(sample, prior, rng, evidence.faded(known, scale) if scale < 1 else known)
-    trials = trial_clusters(sample, batch.is_long, rng)
-    votes = n_known + trials.votes
-    documents = search.documents
-    for cluster, words in batch.seed_words.items():
-        has_seed = np.logical_or.reduceat(np.isin(documents.words, words), documents.indptr[:-1])
-        votes[has_seed & search.is_short] = cluster
-    search.assign(votes, n_known + trials.n_clusters)
-    # Long documents raise all prices, so a price that was set with them is too high for a batch that has none.
+    engine, known = batch.engine, earlier.evidence
+    if (sample_sizes(batch, settings.search_size) >= batch.n_documents).all():
+        # A sweep of a small batch takes less time than a job takes to start.
+        engine = ThreadEngine(draw_sample(batch, batch.n_documents.tolist(), draws.salt(rng)))
+    # Long documents raise all merge costs, so a price that was set with them is too high for a batch that has none.
     lacks_long = known.documents[batch.is_long].any() and not batch.n_documents[batch.is_long].any()
-    search.dissolve(min(earlier.price, PRICE_LIMIT) if lacks_long else earlier.price)
-    return search
-
-
-def _sample(
-    earlier: Earlier, batch: Corpus, prior: Prior, settings: ModelSettings, rng: np.random.Generator
-) -> list[Block]:
-    """A block for each source. The misfits join a batch that is sampled, so that a rare new topic is seen."""
-    sizes = sample_sizes(batch, settings.search_size)
-    sample = draw_sample(batch, sizes.tolist(), draws.salt(rng))
-    if not (sizes < batch.n_documents)[~batch.is_long].any():
-        return sample
-    parameters = parameters_of(earlier.evidence, prior, earlier.is_discriminative, settings.alpha)
-    parameters.log_lift[~earlier.prior.word_counts.any(axis=0)] = UNSEEN_LOG_LIFT
-    every, temperature = np.arange(parameters.n_components), np.ones(len(sample))
-    scores = [label(one, parameters, every, temperature).score for one in sample if not batch.is_long[one.source]]
-    usual = float(np.concatenate(scores).mean())
-    misfits = gather_misfits(batch.engine, parameters, usual, int(MISFIT_SHARE * settings.search_size))
-    return [
-        Block.join([drawn, worst.take(np.flatnonzero(~np.isin(worst.keys, drawn.keys)))])
-        for drawn, worst in zip(sample, misfits, strict=True)
-    ]
-
-
-def _count(batch: Corpus, parameters: Parameters, stays: np.ndarray) -> Evidence:
-    closed = replace(parameters, log_weights=np.where(stays, parameters.log_weights, -np.inf))
-    every, temperature = np.arange(len(stays), dtype=np.int32), np.ones(len(batch.is_long))
-    return batch.engine.run(count_labelled, (closed, every, temperature)).evidence()
+    limit = min(earlier.price, TUNING.merge_limit) if lacks_long else earlier.price
+    search = Folding(engine, rng, known.n_components, known=known, limit=limit)
+    level = Level(known.times(0), prior, *np.zeros((2, known.n_components)))
+    return search, search.search(level, int(batch.n_documents.sum()))
 
 
 def _merges(earlier: Earlier, total: Evidence, prior: Prior, stays: np.ndarray, counted: Evidence) -> dict[int, int]:
-    """A new name goes to an earlier cluster that it resembles. Of two earlier ones that are alike, the smaller goes."""
-    n_known, sizes = len(earlier.is_held), total.documents.sum(axis=0)
-    pricer = Pricer(evidence.tally(total, prior), prior)
+    """A new name goes to an earlier topic that it resembles. Of two earlier ones that are alike, the smaller goes."""
+    n_known, sizes, limit = len(earlier.is_held), total.documents.sum(axis=0), min(earlier.price, TUNING.merge_limit)
+    merges = MergeCosts(Tally.of(total, prior), prior)
     is_free = stays & np.pad(~earlier.is_held, (0, len(stays) - n_known))
     opened = np.arange(n_known - earlier.n_opened, n_known)
-    named = turnover.pair_off(pricer, opened[sizes[opened] > 0], is_free, min(earlier.price, PRICE_LIMIT))
+    named = turnover.pair_off(merges, opened[sizes[opened] > 0], is_free, limit)
     is_free[list(named.values())] = False
-    grown = np.flatnonzero(is_free & counted.documents.any(axis=0))
-    alike = turnover.pair_off(pricer, grown, is_free, MERGE_SHARE * min(earlier.price, PRICE_LIMIT))
+    # Half of what a birth must exceed, so that no pair is split and joined by turns.
+    alike = turnover.pair_off(merges, np.flatnonzero(is_free & counted.documents.any(axis=0)), is_free, limit / 2)
     return named | dict(pair if sizes[pair[0]] <= sizes[pair[1]] else pair[::-1] for pair in alike.items())
+
+
+def _inherited(broader: np.ndarray, parents: dict[int, int], n_components: int) -> np.ndarray:
+    """The ancestors of all components, where a split has those of its parent and any other new one has none."""
+    broader = np.pad(broader, ((0, 0), (0, n_components - broader.shape[1])), constant_values=UNPLACED)
+    broader[:, list(parents)] = broader[:, list(parents.values())]
+    return broader
+
+
+def _parameters(total: Evidence, prior: Prior, scored: np.ndarray, gamma: np.ndarray, alpha: float) -> Parameters:
+    """The posterior means of the components, below those of each scored level, which fits the prior to itself."""
+    levels, below = [gated_parameters(total, prior, alpha, gamma)], np.arange(total.n_components)
+    for row in scored[::-1]:
+        counts = total.regrouped(row, row.max() + 1)
+        tally = Tally.of(counts, prior)
+        prior = learn_prior(tally, mean_parameters(tally, prior, alpha), prior)
+        levels[0] = replace(levels[0], parents=row[np.unique(below, return_index=True)[1]])
+        levels, below = [gated_parameters(counts, prior, alpha, gamma), *levels], row
+    return Parameters.stacked(levels)

@@ -1,79 +1,86 @@
-"""Telling a new topic from one that an earlier cluster held all along."""
+"""Telling a new topic from one that an earlier topic held all along."""
 
 import numpy as np
 import scipy.sparse as sp
 
 from ddmafs_spark.core.adaptive.prior import Prior
 from ddmafs_spark.core.adaptive.tally import Tally
-from ddmafs_spark.core.results import Evidence
-from ddmafs_spark.core.update.evidence import from_tables
+from ddmafs_spark.core.adaptive.tuning import TUNING
+from ddmafs_spark.core.evidence import Evidence
 
-# The words by which a new cluster is looked for in earlier counts. More are steadier, and less its own.
-MARKS = 10
-# The fewest earlier documents in which a topic counts as seen. Fewer take chance words for a topic.
-LEAST_DOCUMENTS = 3
-# A new cluster is a split if its topic made up this share of an earlier one. Less calls more births splits.
-SPLIT_SHARE = 0.1
-# A wave has this many documents, and this share of an earlier cluster's. Less opens a cluster for each passing story.
-WAVE_DOCUMENTS, WAVE_SHARE = 30, 0.2
-# A word is foreign to a cluster that should have had it this often, and had less than this share of that.
-FOREIGN_EXPECTED, FOREIGN_SEEN = 10, 0.1
-# The share of a wave's weighted words that must be foreign. Less takes a change of wording for a new story.
-FOREIGN_SHARE = 0.1
+Splits = dict[int, tuple[int, float]]
 
 
 def forebears(earlier: Tally, batch: Tally, born: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each born cluster of a batch, the earlier cluster that held most of its topic, and what share that was."""
-    frequency = earlier.words.sum(axis=1, dtype=np.float64) + batch.words.sum(axis=1)
-    tokens, documents = earlier.words.sum(axis=0, dtype=np.float64) + 1e-9, earlier.documents.sum(axis=0)
+    """For each born topic of a batch, the earlier topic that held most of it, and what share of that one it was."""
+    frequency, columns = _sums(earlier.words, 1) + _sums(batch.words, 1), batch.words.tocsc()
+    tokens, documents, total = _sums(earlier.words, 0) + 1e-9, earlier.documents.sum(axis=0), frequency.sum()
     parents, shares = np.zeros(len(born), np.int64), np.zeros(len(born))
     for at, child in enumerate(born):
-        words = np.flatnonzero(batch.words[:, child])
+        words, counts = _column(columns, child)
         if len(words):
-            rates = batch.words[words, child] / batch.words[words, child].sum()
-            marks = np.argsort(-rates * np.log(rates * frequency.sum() / frequency[words]), kind="stable")[:MARKS]
-            # Each mark tells how many of a cluster's words came from this topic. The median ignores shared marks.
-            held = np.median(earlier.words[words[marks]] / rates[marks, None], axis=0)
+            rates = counts / counts.sum()
+            marks = np.argsort(-rates * np.log(rates * total / frequency[words]), kind="stable")[: TUNING.marks]
+            # Each mark tells how many of a topic's words came from this one. The median ignores shared marks.
+            held = np.median(earlier.words[words[marks]].toarray() / rates[marks, None], axis=0)
             parents[at] = held.argmax()
-            shares[at] = min(held.max() / tokens[parents[at]], 1 - SPLIT_SHARE)
-    return parents, np.where(shares * documents[parents] >= LEAST_DOCUMENTS, shares, 0.0)
+            shares[at] = min(held.max() / tokens[parents[at]], 1 - TUNING.split_share)
+    return parents, np.where(2 * shares * documents[parents] >= TUNING.least_founders, shares, 0.0)
 
 
-def are_apart(earlier: Tally, batch: Tally, born: np.ndarray, prior: Prior) -> np.ndarray:
-    """(born, earlier) whether a cluster of a batch is a wave of texts with words that an earlier cluster never had.
+def are_apart(earlier: Tally, batch: Tally, pairs: np.ndarray, prior: Prior) -> np.ndarray:
+    """For pairs of a batch's topic and an earlier one, whether the first is a wave with words that the second lacked.
 
-    A second earthquake shares most words with the first, so its price is low. That it came later tells them apart.
+    A second earthquake shares most words with the first, so they are cheap to merge. That it came later tells them apart.
     """
-    n_earlier, sizes = earlier.words.shape[1], batch.documents.sum(axis=0)
-    apart = np.zeros((len(born), n_earlier), bool)
-    for at in np.flatnonzero(sizes[born] >= WAVE_DOCUMENTS):
-        words = np.flatnonzero(batch.words[:, born[at]])
-        counts, ratios = batch.words[words, born[at]], prior.ratios[:, words].T
+    sizes, columns = batch.documents.sum(axis=0)[pairs[0]], batch.words.tocsc()
+    apart, foreign = sizes >= TUNING.wave_share * earlier.documents.sum(axis=0)[pairs[1]], TUNING.foreign_share
+    apart &= sizes >= TUNING.many_texts
+    for child in np.unique(pairs[0, apart]):
+        own = np.flatnonzero(apart & (pairs[0] == child))
+        (words, counts), others = _column(columns, child), pairs[1, own]
+        ratios, weighted = prior.ratios[:, words].T, counts * prior.word_weights[words]
         # Were the two one topic, each word would have come at its rate in the batch, as far as each source uses it.
-        exposure = ratios @ (batch.tokens[:, [born[at]]] + batch.tokens[:, :n_earlier])
-        expected = counts[:, None] * (ratios @ earlier.tokens) / exposure
-        is_foreign = (expected >= FOREIGN_EXPECTED) & (earlier.words[words] < FOREIGN_SEEN * expected)
-        weighted = counts * prior.word_weights[words]
-        apart[at] = weighted @ is_foreign >= FOREIGN_SHARE * weighted.sum()
-    return apart & (sizes[born, None] >= WAVE_SHARE * earlier.documents.sum(axis=0))
+        exposure = ratios @ (batch.tokens[:, [child]] + batch.tokens[:, others])
+        expected = counts[:, None] * (ratios @ earlier.tokens[:, others]) / exposure
+        is_foreign = (foreign * expected >= 1) & (earlier.words[words][:, others].toarray() < foreign * expected)
+        apart[own] = weighted @ is_foreign >= foreign * weighted.sum()
+    return apart
 
 
-def find_splits(earlier: Tally, batch: Tally, born: np.ndarray) -> dict[int, tuple[int, float]]:
-    """The born clusters that are splits, each with its parent and its share of it."""
+def find_splits(earlier: Tally, batch: Tally, born: np.ndarray) -> Splits:
+    """The born topics that are splits, each with its parent and its share of it."""
     found = zip(born.tolist(), *(part.tolist() for part in forebears(earlier, batch, born)), strict=True)
-    return {child: (parent, share) for child, parent, share in found if share >= SPLIT_SHARE}
+    return {child: (parent, share) for child, parent, share in found if share >= TUNING.split_share}
 
 
-def hand_down(earlier: Evidence, batch: Evidence, splits: dict[int, tuple[int, float]]) -> Evidence:
+def hand_down(earlier: Evidence, batch: Evidence, splits: Splits) -> Evidence:
     """Move to each child the earlier counts that its share of its parent accounts for."""
-    tables, documents = list(earlier.words), earlier.documents.copy()
-    new = batch.pooled(np.ones(len(tables), bool))
+    if not splits:
+        return earlier
+    tables, documents, vectors = (
+        [one.tocsc() for one in earlier.words],
+        earlier.documents.copy(),
+        earlier.vectors.copy(),
+    )
+    new, new_vectors = batch.pooled(np.ones(len(tables), bool)).tocsc(), batch.vectors.sum(axis=0)
     for child, (parent, share) in splits.items():
-        rates = new[:, [child]] / new[:, [child]].sum()
-        move = sp.csr_matrix(([-1.0, 1.0], ([0, 0], [parent, child])), (1, documents.shape[1]))
+        rates = new[:, [child]] / max(new[:, [child]].sum(), 1)
+        move = sp.csc_matrix(([-1.0, 1.0], ([0, 0], [parent, child])), (1, documents.shape[1]))
+        signs, mean_vector = move.toarray()[0], new_vectors[child] / max(new_vectors[child, -1], 1)
         for source, table in enumerate(tables):
             held = table[:, [parent]]
             moved = held.minimum(rates * (share * held.sum()))
-            tables[source] = table + moved @ move
-            documents[source] += documents[source, parent] * moved.sum() / max(held.sum(), 1e-9) * move.toarray()[0]
-    return from_tables(tables, documents)
+            tables[source], part = table + moved @ move, moved.sum() / max(held.sum(), 1e-9)
+            documents[source] += documents[source, parent] * part * signs
+            vectors[source] += np.outer(signs, vectors[source, parent, -1] * part * mean_vector)
+    return Evidence.of(tables, documents, vectors)
+
+
+def _sums(table: sp.csr_matrix, axis: int) -> np.ndarray:
+    return np.asarray(table.sum(axis=axis, dtype=np.float64)).ravel()
+
+
+def _column(table: sp.csc_matrix, at: int) -> tuple[np.ndarray, np.ndarray]:
+    cells = slice(table.indptr[at], table.indptr[at + 1])
+    return table.indices[cells], table.data[cells].astype(np.float64)

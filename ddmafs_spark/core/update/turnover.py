@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ddmafs_spark.core.adaptive.merging import Pricer
+from ddmafs_spark.core.search.merge_costs import MergeCosts
 
 
 def make_room(sizes: np.ndarray, freshness: np.ndarray, is_held: np.ndarray, limit: int) -> np.ndarray:
@@ -26,14 +26,13 @@ def make_room(sizes: np.ndarray, freshness: np.ndarray, is_held: np.ndarray, lim
     return stays
 
 
-def pair_off(pricer: Pricer, rows: np.ndarray, may_take: np.ndarray, price: float) -> dict[int, int]:
-    """Pair each of `rows` with its cheapest partner of those that `may_take`, if below `price`. None pairs twice."""
-    if not len(rows):
-        return {}
-    prices = np.where(may_take, pricer.prices(rows), np.inf)
-    pairs: dict[int, int] = {}
-    for row in np.argsort(prices.min(axis=1), kind="stable"):
-        one, partner = int(rows[row]), int(prices[row].argmin())
-        if prices[row, partner] < price and not {one, partner} & {*pairs, *pairs.values()}:
-            pairs[one] = partner
-    return pairs
+def pair_off(merges: MergeCosts, rows: np.ndarray, may_take: np.ndarray, limit: float) -> dict[int, int]:
+    """Pair each of `rows` with its cheapest partner of those that `may_take`, if below `limit`. None pairs twice."""
+    pairs = merges.near_pairs(rows)
+    pairs = pairs[:, may_take[pairs[1]]]
+    costs, found, taken = merges.costs(pairs), {}, set[int]()
+    for one, partner in pairs.T[np.argsort(costs, kind="stable")[: np.count_nonzero(costs < limit)]].tolist():
+        if not {one, partner} & taken:
+            found[one] = partner
+            taken |= {one, partner}
+    return found

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ddmafs_spark.core.data import Corpus
+
 # Below this clarity, clusters are little better than those that shuffled words give.
 # Long documents, if they are at least this share of the corpus, bear out clusters that are less clear.
 WEAK_CLARITY, WEAK_WITH_LONG, MANY_LONG = 0.85, 0.6, 0.2
@@ -10,10 +12,11 @@ SWALLOWING = 0.6
 
 
 def warnings_about(
-    documents: np.ndarray, is_long: np.ndarray, clarity: float, limit: int | None, n_asked: int | None
+    documents: np.ndarray, corpus: Corpus, clarity: float, limit: int | None, n_asked: int | None
 ) -> tuple[str, ...]:
     """Plain sentences, from (S, K) numbers of documents. `limit` is the upper bound if the fit ran into it."""
-    sizes, found = documents[~is_long].sum(axis=0), []
+    is_long, found = corpus.is_long, []
+    sizes = documents[~is_long].sum(axis=0)
     weak = WEAK_WITH_LONG if documents[is_long].sum() >= MANY_LONG * documents.sum() else WEAK_CLARITY
     if limit is not None:
         found.append(f"The fit reached the upper bound of {limit:,} clusters and may need more. Raise --max-clusters.")
@@ -23,8 +26,9 @@ def warnings_about(
             "expect, raise --resolution or --n-clusters, or add words that nearly all texts have to --stop-words."
         )
     if n_asked != 1 and clarity < weak:
+        advice = "" if corpus.n_dimensions else " So would --encoder, which compares texts by their meaning."
         found.append(
             "The evidence for these clusters is weak: the short texts share few words, and another seed may group "
-            "them differently. More texts, or long documents on the same topics, would help."
+            f"them differently. More texts, or long documents on the same topics, would help.{advice}"
         )
     return tuple(found)

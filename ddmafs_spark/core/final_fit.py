@@ -1,0 +1,135 @@
+"""From the adaptive method's chain to its fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ddmafs_spark.config.model import ModelSettings
+from ddmafs_spark.core import draws
+from ddmafs_spark.core.adaptive.diagnostics import warnings_about
+from ddmafs_spark.core.adaptive.fixed_k import close_extras, single_out
+from ddmafs_spark.core.adaptive.posterior_mean import gated_parameters
+from ddmafs_spark.core.adaptive.prior import Prior
+from ddmafs_spark.core.adaptive.tuning import TUNING
+from ddmafs_spark.core.data import Corpus
+from ddmafs_spark.core.evidence import Evidence
+from ddmafs_spark.core.labels import count_labelled
+from ddmafs_spark.core.results import Fit, Parameters, renumbered
+from ddmafs_spark.core.sample import draw_sample
+from ddmafs_spark.core.search.hierarchy import divided, grouped
+from ddmafs_spark.core.search.moves import Level, Search
+
+
+@dataclass(frozen=True)
+class Chain:
+    """The exact sweeps at the recommended level: their state, what the search has left, and sums over those after burn-in.
+
+    Attributes:
+        broader, finer: the other levels, each from broad to fine.
+        clarity, agreement: of the recommended level; see `Level.clarity` and `Ranked`.
+    """
+
+    prior: Prior
+    broader: tuple[Level, ...]
+    finer: tuple[Level, ...]
+    clarity: float
+    agreement: float | None
+    parameters: Parameters
+    omega: float
+    count_sum: Evidence | None
+    gamma_sum: np.ndarray
+    n_summed: int = 0
+    n_sweeps: int = 0
+
+
+def temperatures(is_long: np.ndarray) -> np.ndarray:
+    """(S,) what each source's scores are divided by to give probabilities."""
+    return np.where(is_long, TUNING.long_temperature, TUNING.temperature)
+
+
+def final_fit(corpus: Corpus, settings: ModelSettings, chain: Chain, floods: Evidence, search: Search) -> Fit:
+    """The recommended level from the averaged counts and the floods', and the other levels around it."""
+    assert chain.count_sum
+    gamma_mean, prior = chain.gamma_sum / chain.n_summed, _hearing(chain.prior, floods)
+    gamma = (gamma_mean > settings.sigma) | (not corpus.n_documents[corpus.is_long].any())
+    # A count that only one sweep had is noise, and such counts would be a large part of the model.
+    mean_counts = chain.count_sum.faded(1 / chain.n_summed, min(1.5 / chain.n_summed, 1)).beside(floods)
+    parameters, counts = _as_many_as_asked(
+        corpus, settings, gated_parameters(mean_counts, prior, settings.alpha, gamma)
+    )
+    used = _used(counts, corpus.n_named)
+    parameters, counts, is_flood = parameters.take(used), counts.take(used), used >= chain.count_sum.n_components
+    limit = settings.cluster_limit if not settings.n_clusters and len(used) >= settings.cluster_limit else None
+    warnings = warnings_about(counts.documents, corpus, chain.clarity, limit, settings.n_clusters)
+    broader = _well_spaced(grouped(counts, chain.broader, is_flood & (used < mean_counts.n_components)))
+    is_whole = is_flood | (used < corpus.n_named)
+    parameters, counts, finest = _with_finer(corpus, settings, search, chain.finer, parameters, counts, prior, is_whole)
+    paths = parameters.paths
+    learned = {"omega": float(gamma_mean.mean()), "clarity": chain.clarity}
+    learned |= {} if chain.agreement is None else {"agreement": float(chain.agreement)}
+    tree = renumbered(np.vstack([broader[:, paths[0]], paths[:-1]])), len(broader)
+    return Fit(
+        parameters,
+        paths[-1],
+        counts,
+        gamma_mean,
+        temperatures(corpus.is_long),
+        finest.learned | learned,
+        warnings,
+        *tree,
+    )
+
+
+def _used(counts: Evidence, n_named: int) -> np.ndarray:
+    return np.flatnonzero(counts.documents.any(axis=0) | (np.arange(counts.n_components) < n_named))
+
+
+def _with_finer(
+    corpus: Corpus,
+    settings: ModelSettings,
+    search: Search,
+    finer: Sequence[Level],
+    parameters: Parameters,
+    counts: Evidence,
+    prior: Prior,
+    is_whole: np.ndarray,
+) -> tuple[Parameters, Evidence, Prior]:
+    """Add each finer level that ends with at least twice the topics of the one above it, and within the limit."""
+    for level in finer:
+        below = divided(search, parameters, counts, prior, level, is_whole[parameters.paths[0]], settings.alpha)
+        deeper = Parameters.stacked([*parameters.levels, below])
+        theirs = corpus.engine.run(count_labelled, deeper)
+        used = _used(theirs, corpus.n_named)
+        if 2 * parameters.n_components <= len(used) <= settings.cluster_limit:
+            parameters, counts, prior = deeper.take(used), theirs.take(used), level.prior
+    return parameters, counts, prior
+
+
+def _hearing(prior: Prior, floods: Evidence) -> Prior:
+    """The search learned nothing of the words that floods are made of, and would mute them."""
+    is_theirs = floods.word_counts.sum(axis=0) > prior.word_counts.sum(axis=0)
+    return replace(prior, word_weights=np.where(is_theirs, np.maximum(prior.word_weights, 1), prior.word_weights))
+
+
+def _well_spaced(broader: np.ndarray) -> np.ndarray:
+    """The levels that have more than one topic, and at most half as many as the next that is kept."""
+    kept, below = [], broader.shape[1]
+    for depth in range(len(broader) - 1, -1, -1):
+        if 1 < broader[depth].max() + 1 <= below / 2:
+            kept, below = [depth, *kept], broader[depth].max() + 1
+    return broader[kept]
+
+
+def _as_many_as_asked(corpus: Corpus, settings: ModelSettings, parameters: Parameters) -> tuple[Parameters, Evidence]:
+    """Parameters under which as many topics win a short text as were asked for, if any were, and their counts."""
+    counts, asked = corpus.engine.run(count_labelled, parameters), settings.n_clusters
+    if asked is None:
+        return parameters, counts
+    sizes = counts.documents[~corpus.is_long].sum(axis=0)
+    parameters = close_extras(parameters, sizes, asked, corpus.n_named)
+    if np.count_nonzero(sizes) < asked:
+        wanted = (max(settings.search_size, 2 * asked) * ~corpus.is_long).tolist()
+        short = draw_sample(corpus, wanted, draws.salt(draws.generator(settings.seed, 0)))
+        parameters = single_out(parameters, short, sizes, asked)
+    return parameters, counts if np.count_nonzero(sizes) == asked else corpus.engine.run(count_labelled, parameters)

@@ -1,0 +1,96 @@
+"""The table of log lifts, in a form whose size follows the counts and not words times topics."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from ddmafs_spark.core.arithmetic import F32, exp
+from ddmafs_spark.core.jit import compiled
+
+
+class Lifts(NamedTuple):
+    """A (V, K) table: the log lift of word v in topic k is `dense[rows[v], k] + offsets[v] + excess[v, k]`.
+
+    A word that many topics have has a dense row to itself. The others share a row, which holds what a topic gives to
+    a word that it has never had, and have a sparse cell for each topic that has had them.
+
+    Attributes:
+        rows: (V,) int32.
+        offsets: (V,) float32, 0 for a word with its own row.
+        dense: (R, K) float32. The first `n_shared` rows are the shared ones.
+        indptr, topics, excess: the sparse cells as CSR arrays of int32, int32 and float32.
+    """
+
+    rows: np.ndarray
+    offsets: np.ndarray
+    dense: np.ndarray
+    n_shared: int
+    indptr: np.ndarray
+    topics: np.ndarray
+    excess: np.ndarray
+
+
+def dense_lifts(table: np.ndarray) -> Lifts:
+    """Give each word of a (V, K) table its own row."""
+    n_words = len(table)
+    no_cells = np.zeros(n_words + 1, np.int32), np.empty(0, np.int32), np.empty(0, F32)
+    return Lifts(np.arange(n_words, dtype=np.int32), np.zeros(n_words, F32), np.asarray(table, F32), 0, *no_cells)
+
+
+def sparse_cells(lifts: Lifts) -> sp.csr_matrix:
+    """The (V, K) excess."""
+    return sp.csr_matrix((lifts.excess, lifts.topics, lifts.indptr), (len(lifts.rows), lifts.dense.shape[1]))
+
+
+def with_cells(lifts: Lifts, cells: sp.spmatrix) -> Lifts:
+    """The lifts with another excess."""
+    _, indptr, topics, excess = csr_arrays(cells)
+    return lifts._replace(indptr=indptr, topics=topics, excess=excess)
+
+
+def csr_arrays(table: sp.spmatrix) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
+    """A table as the kernels take it: its width, and sorted CSR arrays of int32, int32 and float32."""
+    table = table.tocsr()
+    table.sort_indices()
+    indptr, indices = (np.asarray(array, np.int32) for array in (table.indptr, table.indices))
+    return table.shape[1], indptr, indices, np.asarray(table.data, F32)
+
+
+def take_topics(lifts: Lifts, topics: np.ndarray) -> Lifts:
+    """These topics alone, in this order."""
+    return with_cells(lifts._replace(dense=lifts.dense.take(topics, axis=1)), sparse_cells(lifts)[:, topics])
+
+
+def to_dense(lifts: Lifts) -> np.ndarray:
+    """The whole (V, K) table. For small models only."""
+    return lifts.dense[lifts.rows] + lifts.offsets[:, None] + sparse_cells(lifts).toarray()
+
+
+def log_normalisers(lifts: Lifts, backgrounds: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+    """(S, K) the log of Σ_v background · lift, from (S, V) arrays. A word that is not open has a lift of 1."""
+    lifted = np.ascontiguousarray((backgrounds * is_open * np.exp(lifts.offsets.astype(np.float64))).T)
+    return np.log(_lifted_totals(lifts, lifted) + (backgrounds * ~is_open).sum(axis=1, keepdims=True))
+
+
+@compiled
+def _lifted_totals(lifts: Lifts, backgrounds: np.ndarray) -> np.ndarray:
+    (n_rows, n_topics), n_sources = lifts.dense.shape, backgrounds.shape[1]
+    totals, by_row, row = np.zeros((n_sources, n_topics)), np.zeros((n_rows, n_sources)), np.empty(n_topics, F32)
+    for v in range(len(lifts.rows)):
+        for s in range(n_sources):
+            by_row[lifts.rows[v], s] += backgrounds[v, s]
+        for cell in range(lifts.indptr[v], lifts.indptr[v + 1]):
+            k = lifts.topics[cell]
+            floor = lifts.dense[lifts.rows[v], k]
+            more = np.float64(exp(floor + lifts.excess[cell])) - np.float64(exp(floor))
+            for s in range(n_sources):
+                totals[s, k] += backgrounds[v, s] * more
+    for r in range(n_rows):
+        for k in range(n_topics):
+            row[k] = exp(lifts.dense[r, k])
+        for s in range(n_sources):
+            background = by_row[r, s]
+            for k in range(n_topics):
+                totals[s, k] += background * row[k]
+    return totals

@@ -1,0 +1,1 @@
+"""The search for topics: soft assignment, births, merges and levels."""

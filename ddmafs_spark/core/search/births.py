@@ -1,0 +1,51 @@
+"""The one way in which topics are born: from a word whose texts the present topics explain badly.
+
+The short texts that have such a word found a new topic. Sweeps then grow it or empty it, and a merge undoes it if it is
+nothing new. A word of a topic that hides in another splits that one, and a word of scattered texts gathers them.
+"""
+
+import math
+
+import numpy as np
+
+from ddmafs_spark.core.adaptive.tuning import TUNING
+from ddmafs_spark.core.data import FREE
+from ddmafs_spark.core.evidence import Evidence
+from ddmafs_spark.core.search.soft_assignment import Votes
+
+
+def first_topics(n_documents: int) -> int:
+    """How many topics to try at once among documents that have none yet."""
+    return min(TUNING.first_topics, math.ceil(3 * math.sqrt(n_documents)))
+
+
+def seed_words(
+    votes: Votes, sizes: np.ndarray, is_long: np.ndarray, n_births: int, rng: np.random.Generator
+) -> np.ndarray:
+    """(V,) the new topic that each word seeds, numbered on from the present ones, or `FREE`.
+
+    The present topics take turns to give a word, so that one badly explained topic cannot take every birth. A word
+    that half of its topic's `sizes` documents have would only found that topic again.
+    """
+    n_texts, lengths, scores = votes.word_scores
+    hosts = _hosts(votes.counts, is_long)
+    usual = scores.sum() / max(lengths.sum(), 1)
+    # The shortfall in standard errors, blurred so that a word that has failed is not tried in every round.
+    shortfalls = (usual * lengths - scores) / np.sqrt(np.maximum(n_texts, 1)) * rng.lognormal(0, 0.5, len(hosts))
+    words = np.flatnonzero((2 * n_texts >= TUNING.least_founders) & (2 * n_texts < sizes[hosts]))
+    words = words[np.lexsort((-shortfalls[words], hosts[words]))]
+    turns = np.arange(len(words)) - np.searchsorted(hosts[words], hosts[words])
+    chosen = words[np.lexsort((-shortfalls[words], turns))[:n_births]]
+    seeds = np.full(len(hosts), FREE, np.int32)
+    seeds[chosen[np.argsort(n_texts[chosen], kind="stable")]] = len(votes.sizes) + np.arange(len(chosen))
+    return seeds
+
+
+def _hosts(counts: Evidence, is_long: np.ndarray) -> np.ndarray:
+    """(V,) the topic whose short texts have each word most often."""
+    table = counts.pooled(~is_long)
+    words = np.repeat(np.arange(table.shape[0]), np.diff(table.indptr))
+    most = table.max(axis=1).toarray().ravel()
+    hosts, is_most = np.zeros(table.shape[0], np.int64), table.data == most[words]
+    hosts[words[is_most]] = table.indices[is_most]
+    return hosts

@@ -1,0 +1,86 @@
+"""Which levels to keep, and which to recommend: those that two independent searches both arrive at.
+
+Any texts can be split by whether they have some word, so no score of one search tells topics from chance. Where the
+texts do not decide a grouping, though, two searches group them differently.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import entr
+
+from ddmafs_spark.core.adaptive.posterior_mean import mean_parameters
+from ddmafs_spark.core.adaptive.tally import Tally
+from ddmafs_spark.core.adaptive.tuning import TUNING
+from ddmafs_spark.core.data import Block
+from ddmafs_spark.core.labels import likeliest
+from ddmafs_spark.core.search.moves import Level
+
+MOST_LEVELS = 4
+# Each level must have twice the topics of the one above. It is chosen with room for a few of them to end empty.
+SPACING = 2.2
+# The texts on which two searches are compared.
+JUDGED_TEXTS = 5000
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """Levels in order of preference, and the NMI of the two searches at the first of them."""
+
+    levels: tuple[Level, ...]
+    finest: Level
+    agreement: float
+
+
+def rank(ways: Sequence[Sequence[Level]], short: Sequence[Block], target: int | None) -> Ranked:
+    """Rank the levels of the better of two searches. With a target, the level of that many topics comes first."""
+    share = min(JUDGED_TEXTS / sum(map(len, short)), 1)
+    judged = [block.between(0, int(np.ceil(share * len(block)))) for block in short]
+    labels = [[_labels(level, judged) for level in way] for way in ways]
+    agreements = [_agreements(ways[i], labels[i], ways[1 - i], labels[1 - i]) for i in (0, 1)]
+    merits = [np.array([*map(_merit, way, own)]) for way, own in zip(ways, agreements, strict=True)]
+    firsts = [_nearest(way, target) if target else int(own.argmax()) for way, own in zip(ways, merits, strict=True)]
+    worth = [(-abs(way[at].n_holding - target), way[at].gain) for way, at in zip(ways, firsts, strict=True) if target]
+    best = max((0, 1), key=lambda i: worth[i] if target else merits[i].max())
+    way, order = ways[best], [firsts[best], *np.argsort(-merits[best], kind="stable")]
+    return Ranked(tuple(spaced([way[at] for at in order], MOST_LEVELS + 1)), way[0], agreements[best][firsts[best]])
+
+
+def spaced(levels: Sequence[Level], most: int = MOST_LEVELS) -> list[Level]:
+    """Keep each level in turn that is far enough from those kept before it."""
+    kept: list[Level] = []
+    for level in levels:
+        sizes = (sorted((level.n_holding, other.n_holding)) for other in kept)
+        if len(kept) < most and all(fewer > 2 and more >= SPACING * fewer for fewer, more in sizes):
+            kept.append(level)
+    return kept
+
+
+def _merit(level: Level, agreement: float) -> float:
+    """A few broad topics are easy to agree on, so what they explain counts too."""
+    return agreement * max(level.gain, 1e-9) ** TUNING.gain_power / max(level.entropy, 0.5) ** TUNING.entropy_power
+
+
+def _nearest(way: Sequence[Level], n_topics: int) -> int:
+    """The level with that many topics, or else the nearest. Too many are easier to mend than too few."""
+    return int(np.argmin([abs(np.log(max(level.n_holding, 1) / (n_topics + 0.1))) for level in way]))
+
+
+def _labels(level: Level, blocks: Sequence[Block]) -> np.ndarray:
+    means = mean_parameters(Tally.of(level.counts, level.prior), level.prior, 1.0)
+    return np.concatenate([likeliest(block, means).component for block in blocks])
+
+
+def _agreements(
+    way: Sequence[Level], labels: Sequence[np.ndarray], other: Sequence[Level], theirs: Sequence[np.ndarray]
+) -> list[float]:
+    return [_nmi(own, theirs[_nearest(other, level.n_holding)]) for level, own in zip(way, labels, strict=True)]
+
+
+def _nmi(first: np.ndarray, second: np.ndarray) -> float:
+    def entropy(labels: np.ndarray) -> float:
+        return float(entr(np.unique(labels, return_counts=True)[1] / len(labels)).sum())
+
+    one, other, both = entropy(first), entropy(second), entropy(first.astype(np.int64) * (second.max() + 1) + second)
+    return (one + other - both) / np.sqrt(one * other) if one and other else 0.0

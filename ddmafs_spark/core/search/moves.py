@@ -1,0 +1,208 @@
+"""The moves of the search. Each takes a level of topics and returns a better one, from sweeps on any engine."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from scipy.special import entr
+
+from ddmafs_spark.core import draws
+from ddmafs_spark.core.adaptive.learning import learn_prior, learn_vectors
+from ddmafs_spark.core.adaptive.prior import Prior
+from ddmafs_spark.core.adaptive.tally import Tally
+from ddmafs_spark.core.adaptive.tuning import TUNING
+from ddmafs_spark.core.counts import Shape, count
+from ddmafs_spark.core.data import FREE, Block, Engine
+from ddmafs_spark.core.evidence import Evidence
+from ddmafs_spark.core.loop import trace_row
+from ddmafs_spark.core.results import TraceRow
+from ddmafs_spark.core.search.births import seed_words
+from ddmafs_spark.core.search.merge_costs import MergeCosts, cheapest_first
+from ddmafs_spark.core.search.soft_assignment import NAT, VOTES, Ballot, Votes, vote
+
+
+@dataclass(frozen=True)
+class Level:
+    """Topics side by side, and how well they explained the short texts in the sweep that gave these counts.
+
+    Attributes:
+        counts: in documents.
+        sizes: (K,) short texts whose likeliest topic this is.
+        gains: (K,) the sum of their log likelihoods over the background, each with its own words left out.
+    """
+
+    counts: Evidence
+    prior: Prior
+    sizes: np.ndarray
+    gains: np.ndarray
+
+    @property
+    def n_topics(self) -> int:
+        """All topics, also those that hold no short text."""
+        return self.counts.n_components
+
+    @property
+    def n_holding(self) -> int:
+        """How many topics hold a short text."""
+        return int(np.count_nonzero(self.sizes))
+
+    @property
+    def gain(self) -> float:
+        """The mean of a short text's gain."""
+        return float(self.gains.sum() / max(self.sizes.sum(), 1))
+
+    @property
+    def entropy(self) -> float:
+        """The nats that it takes to name a short text's topic."""
+        return float(entr(self.sizes / max(self.sizes.sum(), 1)).sum())
+
+    @property
+    def clarity(self) -> float:
+        """The gain for each nat of entropy. Shuffled words give less than 1, and plain topics 2 or more."""
+        return self.gain / self.entropy if self.entropy else 0.0
+
+    def take(self, topics: np.ndarray) -> "Level":
+        """These topics alone, in this order."""
+        return Level(self.counts.take(topics), self.prior, self.sizes[topics], self.gains[topics])
+
+    def merged(self, into: np.ndarray) -> "Level":
+        """Pool each topic into the one that `into` says, and number those that are left from 0."""
+        kept, position = np.unique(into, return_inverse=True)
+        sums = (np.bincount(position, one) for one in (self.sizes, self.gains))
+        return Level(self.counts.regrouped(position, len(kept)), self.prior, *sums)
+
+
+@dataclass
+class Search:
+    """Moves on the documents of one engine. Topics below `n_named` keep their index.
+
+    Attributes:
+        fineness: what the learned β is divided by. A smaller β lets smaller topics live.
+        trace: a row for each sweep.
+    """
+
+    engine: Engine
+    rng: np.random.Generator
+    n_named: int = 0
+    fineness: float = 1.0
+    trace: list[TraceRow] = field(default_factory=list)
+
+    def poll(self, tally: Tally, prior: Prior, **more: Any) -> tuple[Ballot, Votes]:
+        """One sweep: broadcast the counts, let every document vote, and sum the votes. `more` is for the ballot."""
+        ballot = replace(Ballot.of(tally, prior, draws.salt(self.rng)), **more)
+        votes = self.engine.run(vote, ballot)
+        log_likelihood = TUNING.sharpness * (prior.strengths * votes.scores).sum() / NAT
+        documents = np.round(votes.counts.documents / VOTES)
+        self.trace.append(
+            trace_row(0, "search", log_likelihood, documents, prior.is_long, ballot.means.is_discriminative)
+        )
+        return ballot, votes
+
+    def tally(self, level: Level) -> Tally:
+        """The counts that documents are scored against. A subclass may add those of documents that are not here."""
+        return Tally.of(level.counts, level.prior)
+
+    def sweep(self, level: Level, learn: bool = False, **more: Any) -> Level:
+        """Let the documents vote again. With `learn`, also fit the prior to the topics that they voted on."""
+        tally = self.tally(level)
+        ballot, votes = self.poll(tally, level.prior, **more)
+        prior = learn_prior(tally, ballot.means, level.prior, self.fineness) if learn else level.prior
+        return level_of(votes, learn_vectors(tally, prior) if learn and tally.vector_sums.size else prior)
+
+    def sweeps(self, level: Level, n_sweeps: int, **more: Any) -> Level:
+        """A few sweeps, of which the last but one learns."""
+        for left in range(n_sweeps, 0, -1):
+            level = self.sweep(level, learn=left == 2, **more)
+        return level
+
+    def settle(self, level: Level) -> Level:
+        """Sweep from a random start until topics have formed. At first all words weigh the same."""
+        for done in range(TUNING.first_sweeps):
+            level = self.sweep(level, learn=done >= 0.4 * TUNING.first_sweeps and done % 3 == 0)
+            if done == TUNING.first_sweeps // 2 and level.counts.documents[level.prior.is_long].any():
+                level = self._with_trust(level)
+        return level
+
+    def give_birth(self, level: Level, n_births: int) -> Level:
+        """Seed new topics, and let them grow."""
+        tally = self.tally(level)
+        votes = self.poll(tally, level.prior)[1]
+        seeds = seed_words(votes, tally.documents.sum(axis=0), level.prior.is_long, n_births, self.rng)
+        return self.sweeps(self.sweep(level_of(votes, level.prior), seeds=seeds), TUNING.birth_sweeps)
+
+    def grow(self, level: Level, most_topics: int, n_sweeps: int = 2) -> tuple[Level, bool]:
+        """A round of births and of merges, and whether it found so many topics that another is worth its time."""
+        grown = self.give_birth(level, max(level.n_topics, TUNING.least_births))
+        grown = self.merge_cheap(grown, most_topics, n_sweeps=n_sweeps)
+        return grown, grown.n_topics > TUNING.growing * level.n_topics
+
+    def merge_cheap(self, level: Level, most_topics: int, least_topics: int = 1, n_sweeps: int = 2) -> Level:
+        """Merge while it is cheap and more than `least_topics` hold short texts, and on to at most `most_topics`."""
+        while True:
+            level = self._without_empty(level, least_topics)
+            # Where the topics explain little, every merge is cheap, and a fixed limit would leave one topic.
+            dearest, into, done = TUNING.merge_limit * min(level.clarity, 1), np.arange(level.n_topics), 0
+            for kept, gone, cost in self._candidates(level, 2 * TUNING.round_share):
+                is_wanted = cost < dearest and level.n_holding - done > least_topics
+                if not is_wanted and level.n_topics - done <= most_topics:
+                    break
+                into[into == gone], done = kept, done + 1
+            if done:
+                level = self.sweeps(level.merged(into), n_sweeps)
+            if 100 * done < level.n_topics <= most_topics or not done:
+                return level
+
+    def merge_towards(self, level: Level, target: int) -> Level:
+        """One round of the cheapest merges at any cost, which leaves at least `target` topics with short texts."""
+        into, holds_short = np.arange(level.n_topics), level.sizes > 0
+        # The last merges go a few at a time, so that the best come first.
+        for kept, gone, _ in self._candidates(level, min(TUNING.round_share, (1 - target / level.n_topics) / 3)):
+            if holds_short.sum() <= target:
+                break
+            into[into == gone] = kept
+            holds_short[kept], holds_short[gone] = holds_short[kept] | holds_short[gone], False
+        return (
+            level if (into == np.arange(level.n_topics)).all() else self.sweeps(level.merged(into), TUNING.path_sweeps)
+        )
+
+    def _without_empty(self, level: Level, least_topics: int) -> Level:
+        is_kept = (level.counts.documents.sum(axis=0) >= 1) | (level.sizes > 0)
+        is_kept[: self.n_named] = True
+        return level if is_kept.all() or is_kept.sum() < least_topics else level.take(np.flatnonzero(is_kept))
+
+    def _candidates(self, level: Level, share: float) -> Iterable[tuple[int, int, float]]:
+        merges = MergeCosts(self.tally(level), level.prior)
+        pairs = merges.near_pairs()
+        costs = merges.costs(pairs)
+        if level.prior.trust < 1:
+            # Short texts that stand alone have a veto, so that articles do not join what they tell apart.
+            alone = replace(level.prior, trust=0.0)
+            theirs = MergeCosts(Tally.of(level.counts, alone), alone).costs(pairs)
+            costs = np.where(theirs > 0, np.maximum(costs, theirs), costs)
+        found = cheapest_first(pairs, costs, level.counts.documents.sum(axis=0), self.n_named)
+        return islice(found, max(1, int(share * level.n_topics)))
+
+    def _with_trust(self, level: Level) -> Level:
+        """Short texts that form clear topics alone gain little from articles, and lose small topics to them."""
+        alone = replace(level.prior, trust=0.0, precision=0.0)
+        clarity = level_of(self.poll(Tally.of(level.counts, alone), alone)[1], alone).clarity
+        trust = float(np.interp(clarity, (1, TUNING.clear_alone), (1, TUNING.least_trust)))
+        return replace(level, prior=replace(level.prior, trust=trust))
+
+
+def level_of(votes: Votes, prior: Prior) -> Level:
+    """The level that a sweep leaves."""
+    return Level(votes.counts.times(1 / VOTES), prior, votes.sizes, votes.gains / NAT)
+
+
+def scatter(blocks: Iterable[Block], shared: tuple[Shape, int, np.uint64]) -> Evidence:
+    """An engine's task: count each document under its pin, or else under a random topic after the named ones."""
+    shape, n_named, salt = shared
+
+    def pick(block: Block) -> np.ndarray:
+        drawn = n_named + (draws.uniforms(block.keys, salt) * (shape[2] - n_named)).astype(np.int32)
+        return np.where(block.pins == FREE, drawn, block.pins)
+
+    return count(blocks, pick, shape)
