@@ -25,7 +25,8 @@ def sweep(blocks: Iterable[Block], shared: tuple[Parameters, np.uint64]) -> Evid
 
 def shape_of(parameters: Parameters) -> Shape:
     """The numbers of sources, words, components and dimensions."""
-    return *parameters.word_weights.shape, parameters.n_components, parameters.centres.shape[1]
+    n_sources, n_words = parameters.word_weights.shape
+    return n_sources, n_words, parameters.n_components, parameters.centres.shape[1]
 
 
 def count(blocks: Iterable[Block], pick: Callable[[Block], np.ndarray], shape: Shape) -> Evidence:
@@ -37,8 +38,8 @@ def count(blocks: Iterable[Block], pick: Callable[[Block], np.ndarray], shape: S
     empty = (sp.csr_matrix((n_words, n_components), dtype=np.int32),) * n_sources
 
     def nothing() -> Evidence:
-        totals = np.zeros((2, n_sources, n_components), np.int64)
-        return Evidence(empty, *totals, np.zeros((n_sources, n_components, n_dimensions + 1), np.int64))
+        tokens, documents = np.zeros((2, n_sources, n_components), np.int64)
+        return Evidence(empty, tokens, documents, np.zeros((n_sources, n_components, n_dimensions + 1), np.int64))
 
     total = nothing()
     for block in _runs(blocks):

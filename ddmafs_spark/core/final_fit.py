@@ -23,7 +23,7 @@ from ddmafs_spark.core.search.moves import Level, Search
 
 @dataclass(frozen=True)
 class Chain:
-    """The exact sweeps at the recommended level: their state, what the search has left, and sums over those after burn-in.
+    """The exact sweeps at the recommended level: their state, the search's other levels, and sums after burn-in.
 
     Attributes:
         broader, finer: the other levels, each from broad to fine.
@@ -114,7 +114,7 @@ def _hearing(prior: Prior, floods: Evidence) -> Prior:
 
 def _well_spaced(broader: np.ndarray) -> np.ndarray:
     """The levels that have more than one topic, and at most half as many as the next that is kept."""
-    kept, below = [], broader.shape[1]
+    kept, below = list[int](), broader.shape[1]
     for depth in range(len(broader) - 1, -1, -1):
         if 1 < broader[depth].max() + 1 <= below / 2:
             kept, below = [depth, *kept], broader[depth].max() + 1

@@ -23,7 +23,7 @@ class Labels:
             parameters have finer levels, it is the one that the best topic of each level in turn leads to.
         component: the likeliest component of that cluster.
         probability: the share of the probability that the cluster's group holds.
-        score: the words' log likelihood under its topic at the first level, less that under the background, for each word.
+        score: the mean log lift of its words in its topic at the first level.
         runners_up: (D, n) the other groups that hold the most probability, best first; -1 once none holds any.
         runner_up_probability: (D, n) their shares.
         similarity: the cosine of the document's vector and that topic's centre, or NaN if it has no vector.

@@ -1,6 +1,7 @@
 """The saved form of a `Fit`: its parameters and its evidence."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -120,8 +121,10 @@ def _evidence(counts: pa.Table, components: pa.Table, n_words: int) -> Evidence:
     source, word, component, count = (vector(counts[name]) for name in ("source", "word", "component", "count"))
     masks = (source == index for index in range(len(tokens)))
     tables = (sp.csr_matrix((count[own], (word[own], component[own])), (n_words, len(components))) for own in masks)
-    vectors = np.hsplit(matrix(components["vectors"]), len(tokens)) if "vectors" in components.column_names else None
-    return Evidence(tuple(tables), tokens, documents, None if vectors is None else np.array(vectors))
+    evidence = Evidence(tuple(tables), tokens, documents)
+    if "vectors" not in components.column_names:
+        return evidence
+    return replace(evidence, vectors=np.array(np.hsplit(matrix(components["vectors"]), len(tokens))))
 
 
 def _by_source(column: pa.ChunkedArray) -> np.ndarray:

@@ -62,9 +62,9 @@ class _NamedByContent(Checkpoints):
     def pin_versions(self, delta_versions: Mapping[str, int | None]) -> None:
         """The caller has read the rows, so there is no version to record."""
 
-    def resume(self, state_type: type, fingerprint: str) -> Position[Any] | None:
+    def resume(self, fingerprint: str) -> Position[Any] | None:
         self.folder = self.work.child(_digest(self.settings, fingerprint))
-        return super().resume(state_type, fingerprint)
+        return super().resume(fingerprint)
 
 
 def _digest(settings: Mapping[str, Any], fingerprint: str) -> str:

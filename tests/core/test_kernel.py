@@ -19,14 +19,14 @@ WORDS, COMPONENTS = 23, 11
 @pytest.fixture
 def parameters():
     rng = np.random.default_rng(0)
-    return Parameters(
-        log_lift=rng.normal(0, 0.3, (WORDS, COMPONENTS)).astype(np.float32),
-        log_background=np.zeros((2, WORDS), np.float32),
-        log_normalisers=rng.normal(0, 0.05, (2, COMPONENTS)),
-        log_weights=np.log(rng.dirichlet(np.full(COMPONENTS, 5.0), 2)),
-        is_discriminative=rng.random(WORDS) < 0.5,
-        is_long=np.array([False, True]),
-        word_weights=rng.uniform(0.5, 1.5, (2, WORDS)).astype(np.float32),
+    return Parameters.dense(
+        rng.normal(0, 0.3, (WORDS, COMPONENTS)).astype(np.float32),
+        np.zeros((2, WORDS), np.float32),
+        rng.normal(0, 0.05, (2, COMPONENTS)),
+        np.log(rng.dirichlet(np.full(COMPONENTS, 5.0), 2)),
+        rng.random(WORDS) < 0.5,
+        np.array([False, True]),
+        rng.uniform(0.5, 1.5, (2, WORDS)).astype(np.float32),
     )
 
 
@@ -39,7 +39,9 @@ def scores(documents, parameters, source):
     weighted = documents * parameters.word_weights[source]
     gated = weighted * (parameters.is_discriminative if source else 1)
     lengths = weighted.sum(axis=1, keepdims=True)
-    return gated @ parameters.log_lift - lengths * parameters.log_normalisers[source] + parameters.log_weights[source]
+    return (
+        gated @ parameters.lifts.dense - lengths * parameters.log_normalisers[source] + parameters.log_weights[source]
+    )
 
 
 @pytest.mark.parametrize("source", [0, 1])
@@ -81,10 +83,10 @@ def test_counts_of_partitions_add_up_to_those_of_the_whole(parameters, documents
     parts = [sweep([block.take(rows)], shared) for rows in np.array_split(np.arange(len(block)), 3)]
     total = parts[0] + sweep([], shared) + parts[1] + parts[2]
     z = sample_components(block, *shared)
-    assert (total.words[1].dense() == documents.T @ np.eye(COMPONENTS)[z]).all()
+    assert (total.words[1].toarray() == documents.T @ np.eye(COMPONENTS)[z]).all()
     assert (total.documents[1] == np.bincount(z, minlength=COMPONENTS)).all()
-    assert (total.tokens[1] == total.words[1].dense().sum(axis=0)).all()
-    assert not total.words[0].dense().any()
+    assert (total.tokens[1] == total.words[1].toarray().sum(axis=0)).all()
+    assert not total.words[0].toarray().any()
 
 
 def test_a_very_long_document_does_not_underflow(parameters):

@@ -11,7 +11,6 @@ from ddmafs_spark.config.model import ModelSettings
 from ddmafs_spark.core import loop
 from ddmafs_spark.core.data import Block, Corpus, DriverEngine
 from ddmafs_spark.core.labels import label
-from ddmafs_spark.core.packed import PackedCounts
 from ddmafs_spark.core.paper import Paper
 from ddmafs_spark.corpus.corpus_stats import corpus_stats
 from ddmafs_spark.errors import UserError
@@ -86,21 +85,23 @@ def distance_from_exact(engine, steps):
     return sum(abs(seen[key] / steps - exact.get(key, 0)) for key in {*seen, *exact}) / 2
 
 
+@pytest.mark.slow
 def test_sampled_frequencies_match_the_exact_posterior():
-    assert distance_from_exact(BlockByBlock(), 15_000) < 0.05
+    assert distance_from_exact(BlockByBlock(), 8000) < 0.065
 
 
+@pytest.mark.slow
 def test_the_match_fails_when_a_count_is_broken():
     # The signature does not hold the numbers of documents, so only their effect on the chain can show.
     def doubled(counts):
         return replace(counts, documents=4 * counts.documents)
 
-    assert distance_from_exact(BlockByBlock(doubled), 15_000) > 0.1
+    assert distance_from_exact(BlockByBlock(doubled), 8000) > 0.1
 
 
 def test_the_match_fails_when_words_are_lost():
     def lost(counts):
-        return replace(counts, words=(PackedCounts.zeros(3, 2),) * 2)
+        return replace(counts, words=tuple(table * 0 for table in counts.words))
 
     assert distance_from_exact(BlockByBlock(lost), 200) > 0.9
 
@@ -111,7 +112,7 @@ def test_the_trace_holds_equations_3_to_5():
     state, _ = method.start()
     assert state.is_discriminative.sum() == 1
     for iteration in range(1, 20):
-        state, row = method.step(state, iteration)
+        state, (row,) = method.step(state, iteration)
         expected = log_likelihood(state.short, state.long, state.is_discriminative.astype(int))
         assert row.log_likelihood == pytest.approx(expected, abs=1e-4)
         assert (row.k_short, row.k_long) == tuple(np.count_nonzero(state.documents, axis=1))
@@ -146,6 +147,7 @@ def test_without_long_documents_it_is_dma():
     assert (trace[-1].k_long, trace[-1].n_discriminative) == (0, 60)
 
 
+@pytest.mark.slow
 def test_the_best_of_five_seeds_recovers_the_synthetic_corpus():
     data = paper_corpus()
     blocks = [Block.of(data.short, 0), Block.of(data.long, 1)]

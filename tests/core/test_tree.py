@@ -3,7 +3,7 @@ import pytest
 from scipy.cluster.hierarchy import fcluster
 
 from ddmafs_spark.core.tree import cut, merge_tree
-from tests.core.adaptive.corpora import corpus_of, draw, fit, labels, nmi
+from tests.core.corpora import corpus_of, draw, fit, nmi, paths
 
 TREE = np.array([[1, 3, 0.5], [0, 4, 0.7], [2, 5, 1.0], [6, 7, 3.0]])
 
@@ -14,9 +14,10 @@ def test_related_topics_join_first():
     matrix = ((own + shared) > 0).astype(np.int32)
     model = fit(corpus_of([matrix]), n_clusters=6)
     tree = merge_tree(model)
-    assert tree.shape == (5, 3)
+    assert tree.shape == (model.cluster_of.max(), 3)
+    assert all(nmi(row, cut(tree, row.max() + 1)) == pytest.approx(1) for row in model.paths)
     assert (np.diff(tree[:, 2]) >= 0).all()
-    assert nmi(topics % 3, cut(tree, 3)[labels(model, matrix)]) > 0.97
+    assert nmi(topics % 3, cut(tree, 3)[paths(model, matrix)[-1]]) > 0.97
 
 
 def test_one_cluster_has_an_empty_tree():

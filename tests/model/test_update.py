@@ -45,7 +45,7 @@ def test_the_same_batch_counts_once_in_any_order_and_after_others(model):
     for repeat in batch[::-1], texts(OLD):
         twice, changes = updated(once, repeat, half_life=1)
         assert (changes, n_documents(twice)) == ([], n_documents(once))
-        assert np.array_equal(twice.fit.parameters.log_lift, once.fit.parameters.log_lift)
+        assert np.array_equal(twice.fit.parameters.lifts.dense, once.fit.parameters.lifts.dense)
         assert "did not count them again" in twice.fit.warnings[0]
     assert n_documents(updated(once, batch[1:])[0]) == about(359)
 

@@ -97,12 +97,12 @@ def _fill(
             continue
         at = lifts.indptr[v]
         for j in range(n):
-            k = np.uint32(topics[first + j])
+            own = np.uint32(topics[first + j])
             above[j], below[j] = counts[first + j] + shape[v], mass
             for s in range(len(tokens)):
-                below[j] += ratios[v, s] * tokens[s, k]
+                below[j] += ratios[v, s] * tokens[s, own]
         for j in range(n):
             above[j] = log(above[j] / (frequency[v] * below[j])) - lifts.offsets[v]
         for j in range(n):
-            k = np.uint32(topics[first + j])
-            lifts.topics[at + j], lifts.excess[at + j] = k, above[j] - dense[row, k]
+            own = np.uint32(topics[first + j])
+            lifts.topics[at + j], lifts.excess[at + j] = own, above[j] - dense[row, own]

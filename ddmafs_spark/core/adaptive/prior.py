@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class Prior:
         """The prior that goes with a fit's evidence, whichever method made it."""
         is_long = fit.parameters.is_long
         first = cls.of(fit.evidence.word_counts, is_long)
-        learned = {name: fit.hyperparameters.get(name, value) for name, value in first.learned.items()}
+        learned: dict[str, Any] = {name: fit.hyperparameters.get(name, value) for name, value in first.learned.items()}
         return replace(
             first, word_weights=first.scaled(fit.parameters.levels[-1].word_weights[is_long.argmin()]), **learned
         )

@@ -103,7 +103,7 @@ def _draw_own(
     gamma: np.ndarray,
     ties: np.ndarray,
 ) -> float:
-    """Draw each word's γ and own lifts. `ties` gains the counts of the tied cells, and loses what the own ones bring."""
+    """Draw each word's γ and own lifts. `ties` gains the tied cells' counts, and loses what the own ones bring."""
     exposures, tied_exposures, is_long, logit_omega = given
     n_topics, has_long, total = exposures.shape[1], len(long[2]) > 0, 0.0
     # For each own cell: the shape and the rate given the short texts, and the long documents' count and exposure.

@@ -55,7 +55,7 @@ def fits(children: Evidence, parents: Evidence, prior: Prior) -> np.ndarray:
     means = mean_parameters(Tally.of(parents, prior), prior, 1.0)
     means = replace(means, log_weights=np.zeros_like(means.log_weights))
     totals = np.zeros((children.n_components, parents.n_components))
-    for source in np.flatnonzero(children.documents.any(axis=1)):
+    for source in np.flatnonzero(children.documents.any(axis=1)).tolist():
         sizes, texts = children.documents[source], children.words[source].T.tocsr()
         centres = children.vectors[source, :, :-1] / np.maximum(children.vectors[source, :, -1:], 1e-9)
         block = Block.of(texts, source, vectors=np.rint(centres))

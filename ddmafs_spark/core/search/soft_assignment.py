@@ -87,7 +87,7 @@ class Ballot:
         centres = means.centres, (tally.n_vectors + prior.centre_prior).astype(F32)
         rows = np.maximum(means.lifts.rows - means.lifts.n_shared, -1).astype(np.int32)
         dense = tally.words[rows >= 0].toarray()
-        leave_out = LeaveOut(rows, dense, *csr_arrays(tally.words)[1:], *sizes, *centres)
+        leave_out = LeaveOut._make((rows, dense, *csr_arrays(tally.words)[1:], *sizes, *centres))
         return cls(means, leave_out, prior.strengths, salt)
 
 
@@ -170,8 +170,8 @@ def _leave_out(documents: Weighted, own: tuple, first: int, tally: LeaveOut, mar
         if n == 0:
             continue
         crowding = length * length * (F32(n) - F32(1)) / (F32(2) * F32(n))
-        for k in range(scores.shape[1]):
-            scores[at, k] -= crowding * crowded[k]
+        for each in range(scores.shape[1]):
+            scores[at, each] -= crowding * crowded[each]
         rarest, fewest = np.uint32(0), len(masses) + 1
         for i in range(start, start + n):
             v = np.uint32(words[i])

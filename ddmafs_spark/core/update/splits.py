@@ -31,7 +31,7 @@ def forebears(earlier: Tally, batch: Tally, born: np.ndarray) -> tuple[np.ndarra
 def are_apart(earlier: Tally, batch: Tally, pairs: np.ndarray, prior: Prior) -> np.ndarray:
     """For pairs of a batch's topic and an earlier one, whether the first is a wave with words that the second lacked.
 
-    A second earthquake shares most words with the first, so they are cheap to merge. That it came later tells them apart.
+    A second earthquake shares most words with the first, so they are cheap to merge. Only time tells them apart.
     """
     sizes, columns = batch.documents.sum(axis=0)[pairs[0]], batch.words.tocsc()
     apart, foreign = sizes >= TUNING.wave_share * earlier.documents.sum(axis=0)[pairs[1]], TUNING.foreign_share

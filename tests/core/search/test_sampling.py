@@ -1,7 +1,7 @@
 import numpy as np
 
-from ddmafs_spark.core.adaptive.start import LONG_WORDS, sample_sizes
 from ddmafs_spark.core.data import Corpus
+from ddmafs_spark.core.search.sampling import LONG_WORDS, sample_sizes
 
 
 def sizes_for(documents, lengths, is_long):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from ddmafs_spark.core.adaptive.neighbours import ROUNDS, with_neighbours
 from ddmafs_spark.core.data import FREE
-from tests.core.adaptive.corpora import corpus_of, draw
+from ddmafs_spark.core.search.neighbours import ROUNDS, with_neighbours
+from tests.core.corpora import corpus_of, draw
 
 TOPICS = np.arange(600) % 6
 ARTICLES = draw(TOPICS, 6, length=60, own_share=0.3)

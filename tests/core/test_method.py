@@ -1,5 +1,5 @@
-import copy
-from dataclasses import fields
+import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,19 +7,22 @@ import scipy.sparse as sp
 
 from ddmafs_spark.config.model import ModelSettings
 from ddmafs_spark.core import loop, threads
-from ddmafs_spark.core.adaptive import Adaptive, start
+from ddmafs_spark.core.adaptive.tuning import TUNING
 from ddmafs_spark.core.data import FREE
+from ddmafs_spark.core.lifts import to_dense
+from ddmafs_spark.core.method import Adaptive
+from ddmafs_spark.core.search import births
 from ddmafs_spark.errors import UserError
+from ddmafs_spark.pipeline import states
 from ddmafs_spark.synthetic import paper_corpus
-from tests.core.adaptive.corpora import COMMON_WORDS, Scattered, corpus_of, draw, fit, labels, nmi
+from tests.core.corpora import COMMON_WORDS, Scattered, assert_same, corpus_of, draw, fit, labels, nmi
 
 TOPICS = np.arange(1200) % 6
 SHORT, LONG = draw(TOPICS, 6), draw(TOPICS[:60], 6, length=60, seed=1, own_share=0.3)
 
 
-def assert_same(one, other):
-    for field in fields(one.parameters):
-        np.testing.assert_array_equal(getattr(one.parameters, field.name), getattr(other.parameters, field.name))
+def n_found(model):
+    return model.paths[model.level].max() + 1
 
 
 @pytest.mark.parametrize("n_topics", [2, 6, 40])
@@ -27,14 +30,14 @@ def test_finds_the_topics_and_their_number(n_topics):
     topics = np.arange(60 * n_topics + 600) % n_topics
     matrix = draw(topics, n_topics)
     model = fit(corpus_of([matrix]))
-    assert len(model.cluster_of) == n_topics
+    assert n_found(model) == n_topics
     assert nmi(topics, labels(model, matrix)) > 0.97
     assert not model.warnings
 
 
-def test_splits_reach_more_topics_than_the_search_starts_with(monkeypatch):
-    monkeypatch.setattr(start, "FIRST_CLUSTERS", 8)
-    assert len(fit(corpus_of([draw(np.arange(3000) % 30, 30)])).cluster_of) == 30
+def test_births_reach_more_topics_than_the_search_starts_with(monkeypatch):
+    monkeypatch.setattr(births, "TUNING", replace(TUNING, first_topics=8))
+    assert n_found(fit(corpus_of([draw(np.arange(3000) % 30, 30)]))) == 30
 
 
 @pytest.mark.parametrize(("n_long", "least_nmi"), [(100, 0.97), (2400, 0.99)])
@@ -72,8 +75,10 @@ def test_threads_change_nothing(monkeypatch):
 
 def test_a_run_goes_on_from_any_position_as_if_unbroken():
     corpus, settings, positions = corpus_of([SHORT, LONG], [False, True]), ModelSettings(search_size=300), []
-    whole, _ = loop.run(Adaptive(corpus, settings), watch=lambda position, _: positions.append(copy.deepcopy(position)))
+    whole, _ = loop.run(Adaptive(corpus, settings), watch=lambda position, _: positions.append(position))
     for position in positions[:6]:
+        stored = json.dumps(states.encode(position.state, arrays := {}))
+        position = replace(position, state=states.decode(json.loads(stored), arrays))
         assert_same(whole, loop.run(Adaptive(corpus, settings), position)[0])
 
 
@@ -103,7 +108,7 @@ def test_more_clusters_than_the_texts_can_fill_is_refused(n_clusters, message):
 
 def test_resolution_moves_the_number_in_proportion():
     matrix = draw(np.arange(1200) % 12, 12)
-    found = [len(fit(corpus_of([matrix]), resolution=value).cluster_of) for value in (0.01, 0.5, 0.75, 1, 1.5, 2)]
+    found = [n_found(fit(corpus_of([matrix]), resolution=value)) for value in (0.01, 0.5, 0.75, 1, 1.5, 2)]
     assert found[:4] == [1, 6, 9, 12]
     assert found[4:] == pytest.approx([18, 24], rel=0.2)
 
@@ -130,7 +135,7 @@ def test_pins_name_clusters_that_stay_apart_while_others_form():
     assert model.evidence.documents[1, :3].min() >= 2
     assert np.isin(found[TOPICS == 4], [0, 1]).mean() > 0.97
     assert (found[TOPICS == 1] == 2).mean() > 0.97
-    assert len(model.cluster_of) == 7
+    assert n_found(model) == 7
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -178,7 +183,7 @@ def test_warnings(matrix, settings, warning):
 def test_degenerate_corpora_give_a_sound_fit(matrices, is_long, settings):
     model = fit(corpus_of(matrices, is_long), **settings)
     parameters = model.parameters
-    assert all(np.isfinite(table).all() for table in (parameters.log_lift, parameters.log_normalisers))
+    assert all(np.isfinite(table).all() for table in (to_dense(parameters.lifts), parameters.log_normalisers))
     assert np.isfinite(parameters.log_weights.max(axis=1)).all()
     assert np.isfinite(list(model.hyperparameters.values())).all()
     assert model.evidence.documents.sum(axis=1).tolist() == [matrix.shape[0] for matrix in matrices]

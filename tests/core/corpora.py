@@ -5,10 +5,11 @@ import scipy.sparse as sp
 
 from ddmafs_spark.config.model import ModelSettings
 from ddmafs_spark.core import loop
-from ddmafs_spark.core.adaptive import Adaptive
 from ddmafs_spark.core.data import Block, Corpus, DriverEngine
 from ddmafs_spark.core.labels import label
+from ddmafs_spark.core.method import Adaptive
 from ddmafs_spark.corpus.corpus_stats import corpus_stats
+from ddmafs_spark.pipeline.states import encode
 from ddmafs_spark.summary.agreement import agreement, contingency
 
 COMMON_WORDS = 200
@@ -25,19 +26,41 @@ def draw(topics, n_topics, length=8, seed=0, own_words=30, own_share=0.7):
     return (sp.csr_matrix((np.ones(words.size), cells), shape=shape) > 0).astype(np.int32)
 
 
-def corpus_of(matrices, is_long=(False,), pins=None, engine=DriverEngine, **named):
-    blocks = [Block.of(matrix, s, pins=pins and pins[s]) for s, matrix in enumerate(matrices)]
+def corpus_of(matrices, is_long=(False,), pins=None, engine=DriverEngine, vectors=None, **named):
+    blocks = [
+        Block.of(matrix, s, pins=pins and pins[s], vectors=vectors and vectors[s]) for s, matrix in enumerate(matrices)
+    ]
     totals = corpus_stats(blocks, (len(blocks), matrices[0].shape[1]))
     known = totals.documents, totals.word_counts
-    return Corpus(engine(blocks), np.array(is_long), *known, n_pinned=totals.pinned, **named)
+    return Corpus(
+        engine(blocks),
+        np.array(is_long),
+        *known,
+        n_pinned=totals.pinned,
+        n_dimensions=blocks[0].vectors.shape[1],
+        **named,
+    )
 
 
 def fit(corpus, **settings):
     return loop.run(Adaptive(corpus, ModelSettings(**settings)))[0]
 
 
-def labels(model, matrix, source=0):
-    return label(Block.of(matrix, source), model.parameters, model.cluster_of, model.temperature).cluster
+def paths(model, matrix, source=0, vectors=None):
+    """(levels, documents) each one's topic."""
+    block = Block.of(matrix, source, vectors=vectors)
+    return model.paths[:, label(block, model.parameters, model.cluster_of, model.temperature).cluster]
+
+
+def labels(model, matrix, source=0, vectors=None):
+    return paths(model, matrix, source, vectors)[model.level]
+
+
+def assert_same(one, other):
+    arrays = {}, {}
+    assert encode(one.parameters, arrays[0]) == encode(other.parameters, arrays[1])
+    np.testing.assert_equal(*arrays)
+    np.testing.assert_array_equal(one.paths, other.paths)
 
 
 def nmi(truth, found):

@@ -1,0 +1,51 @@
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from ddmafs_spark.core.adaptive.prior import Prior
+from ddmafs_spark.core.evidence import Evidence
+from ddmafs_spark.core.search.moves import Level, Search
+from tests.core.corpora import corpus_of, draw, fit, labels, nmi
+
+
+def grown(topics, first):
+    """The sizes of the topics after a round of births and merges, from a start in the clusters `first`."""
+    matrix, members = draw(topics, topics.max() + 1), sp.eye(first.max() + 1, format="csr")[first]
+    corpus, sizes = corpus_of([matrix]), np.bincount(first)
+    counts = Evidence.of([matrix.T @ members], sizes[None])
+    search = Search(corpus.engine, np.random.default_rng(0))
+    level = search.sweeps(Level(counts, Prior.of(corpus.word_counts, corpus.is_long), sizes, sizes), 2)
+    return sorted(search.grow(level, 100)[0].sizes)
+
+
+def test_a_topic_that_hides_in_another_is_split_off_and_a_scattered_one_is_gathered():
+    topics = np.r_[np.arange(3000) % 6, [6] * 40]
+    first = np.r_[np.minimum(topics[:3000], 4), np.arange(40) % 5]
+    assert grown(topics, first) == pytest.approx([40, *[500] * 6], abs=8)
+
+
+def test_topics_that_are_whole_stay_so():
+    topics = np.arange(3000) % 6
+    assert grown(topics, topics) == pytest.approx([500] * 6, abs=8)
+
+
+def test_a_topic_too_rare_for_the_sample_gets_its_own_cluster():
+    topics = np.r_[np.arange(60_000) % 8, [8] * 40]
+    matrix = draw(topics, 9)
+    corpus = corpus_of([matrix])
+    assert fit(corpus, search_size=1000, max_clusters=8).cluster_of.max() == 7
+    found = labels(fit(corpus, search_size=1000), matrix)
+    born = np.bincount(found[topics == 8]).argmax()
+    assert found.max() == 8
+    assert (found[topics == 8] == born).sum() >= 36
+    assert (found == born).sum() <= 46
+
+
+@pytest.mark.slow
+def test_the_whole_corpus_gives_far_more_topics_than_its_sample_could():
+    topics = np.arange(30_000) % 600
+    matrix = draw(topics, 600)
+    found = labels(fit(corpus_of([matrix]), search_size=3000), matrix)
+    assert len(set(found)) == pytest.approx(600, rel=0.1)
+    assert nmi(topics, found) > 0.97
