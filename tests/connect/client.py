@@ -78,6 +78,12 @@ def pipeline(folder, scratch):
     return labels(fitted.transform(posts)), labels(PipelineModel.load(str(scratch)).transform(posts))
 
 
+def fit_with_encoder(folder, encoder, work_dir):
+    posts = read(folder / "posts.parquet")
+    model = DDMAfs(**PARAMS, engine="dataframe", encoder=encoder, workDir=work_dir).fit(posts)
+    return labels(model.transform(posts))
+
+
 def command(*arguments):
     SparkSession.builder.getOrCreate().stop()
     main(list(map(str, arguments)))

@@ -1,15 +1,17 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyspark
 import pytest
 
-from ddmafs_spark import DDMAfs
+from ddmafs_spark import DDMAfs, fit
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.output import open_run
 from ddmafs_spark.spark.dataframe_engine import FAN_IN, ROW_BYTES
 from tests.connect import client
 from tests.ml.labels import assert_same, labels
 from tests.planted import planted
+from tests.toy_encoder import write_encoder
 
 RARE_WORDS = 30_000
 
@@ -62,6 +64,14 @@ def test_a_stream(remote, fitted, on_rdd, folder, tmp_path):
 @pytest.mark.skipif(pyspark.__version__ < "4", reason="Spark 3.5 saves a Pipeline through the SparkContext")
 def test_a_pipeline_with_a_small_corpus_needs_no_work_dir(remote, folder, tmp_path):
     assert_same(*remote(client.pipeline, folder, tmp_path))
+
+
+def test_an_encoder_gives_the_labels_of_one_process(remote, folder, tmp_path):
+    posts = pd.read_parquet(folder / "posts.parquet")
+    encoder = write_encoder(tmp_path / "encoder", sorted(set(" ".join(posts.text).split())))
+    expected = fit(posts, encoder=encoder, n_clusters=4, iterations=2).assignments
+    found = remote(client.fit_with_encoder, folder, encoder, tmp_path / "work")
+    assert_same(found, labels(pa.Table.from_pandas(expected)))
 
 
 def test_large_results_of_many_partitions_are_summed(remote, tmp_path):
