@@ -89,6 +89,11 @@ class TopicTree:
         """(F,) which finest topics this one holds."""
         return (self.paths == topic).any(axis=0)
 
+    def holding_just(self, finest: np.ndarray) -> int | None:
+        """The broadest topic that holds the finest topics of an (F,) mask and no others, if there is one."""
+        path = self.paths[:, [finest.argmax()]]
+        return next(iter(path[((self.paths == path) == finest).all(axis=1), 0].tolist()), None)
+
     def aliases(self, topic: int) -> list[int]:
         """The topics that hold just what this one does, itself included: a parent and its only child do."""
         return self._aliases[topic]

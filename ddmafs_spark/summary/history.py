@@ -1,6 +1,6 @@
 """Adding a run's rows to what the model remembers, and what that tells: the catch-alls and the trends."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 import numpy as np
 import pyarrow as pa
@@ -54,21 +54,28 @@ def catch_alls(model: TopicModel, group_of: np.ndarray) -> np.ndarray:
     return np.maximum(weak, unsure) > rows / 2
 
 
-def trends_table(model: TopicModel, found: Scan, counted: Collection[str], labels: Mapping[int, str]) -> pa.Table:
-    """The new, growing and fading topics of a batch, the most striking first. `model` has not recorded it yet."""
+def trends_table(model: TopicModel, found: Scan, counted: Collection[str], described: pa.Table) -> pa.Table:
+    """The new, growing and fading topics of a batch, the most striking first. `model` has not recorded it yet.
+
+    `described` is the table "topics". A catch-all is no news. Nor is the growth of a cluster that mostly got weak fits,
+    since a flood of strays has some that pass.
+    """
     topics, cluster_of, batch = model.topics, model.cluster_of_finest, _batch(model, found, counted)
     firm, is_new = batch["rows"] - batch["weak"], ~np.isin(topics.finest, model.history.tallies["topic"].to_numpy())
     seen, usual = (np.bincount(cluster_of, one) for one in (firm, model.history.tally("recent", topics.finest)))
     is_old, ids = np.bincount(cluster_of, ~is_new) > 0, np.array([cluster.id for cluster in model.clusters])
     expected, is_heard = usual / max(usual.sum(), 1) * seen.sum(), np.array([not one.muted for one in model.clusters])
     grows, fades = _moves(seen, usual, expected)
+    grows &= seen >= np.bincount(cluster_of, batch["weak"])
 
     within = np.flatnonzero(is_new & is_old[cluster_of] & ~topics.is_muted)
-    rows = [(topics.cluster_ids[at], topics.finest[at], "new", firm[at], 0.0) for at in within]
+    rows = [(topics.cluster_ids[at], topics.finest[at], "new", int(firm[at]), 0.0) for at in within]
     for trend, mask in ("new", ~is_old), ("growing", is_old & grows), ("fading", is_old & fades):
-        rows += [(ids[at], ids[at], trend, seen[at], expected[at]) for at in np.flatnonzero(mask & is_heard)]
+        rows += [(ids[at], ids[at], trend, int(seen[at]), expected[at]) for at in np.flatnonzero(mask & is_heard)]
     rows.sort(key=lambda row: (("new", "growing", "fading").index(row[2]), -abs(row[3] - row[4]), row[1]))
-    records = [(cluster, topic, labels[topic], trend, int(n), mean) for cluster, topic, trend, n, mean in rows]
+    told = described.select(["topic", "label"]).filter(pc.invert(described["catch_all"]))
+    labels = dict(zip(*told.to_pydict().values(), strict=True))
+    records = [(cluster, topic, labels[topic], *rest) for cluster, topic, *rest in rows if topic in labels]
     return pa.Table.from_pylist([dict(zip(_TRENDS.names, one, strict=True)) for one in records], _TRENDS)
 
 

@@ -38,8 +38,7 @@ def describe(labelled: Rows, model: TopicModel, counted: Collection[str]) -> tup
     after = learn_wording(after, (texts.short, texts.long), counted)
     tables = _tables(found, texts, after, "by" in labelled.columns) | volume_tables(after.history.volume, after.topics)
     if len(model.history.tallies):
-        labels = dict(zip(*(tables["topics"][name].to_pylist() for name in ("topic", "label")), strict=True))
-        tables["trends"] = trends_table(model, found, counted, labels)
+        tables["trends"] = trends_table(model, found, counted, tables["topics"])
     return tables, after
 
 

@@ -1,7 +1,6 @@
-"""Clusters gathered into themes, by cutting the model's merge tree."""
+"""Clusters gathered into themes, by cutting the model's merge tree. Each broader level is such a cut."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -16,53 +15,40 @@ MOST_BROAD = 12
 _NARROW_FROM = 100
 
 
-@dataclass(frozen=True)
-class _Theme:
-    members: np.ndarray
-    parent: int | None
-    label: str
-    words: list[str]
-
-
-def theme_table(model: TopicModel, n_short: np.ndarray, n_long: np.ndarray) -> tuple[pa.Table, np.ndarray]:
+def theme_table(
+    model: TopicModel, topics: pa.Table, n_short: np.ndarray, n_long: np.ndarray
+) -> tuple[pa.Table, np.ndarray]:
     """The themes, and each cluster's narrowest one. They depend on the model alone; only their sizes do not."""
-    n_clusters = len(model.clusters)
-    n_broad = min(round(math.sqrt(n_clusters)), MOST_BROAD)
-    tree, namer = model.tree, Namer(model)
-    themes = _level(model, namer, cut(tree, n_broad), None)
-    theme_of = _narrowest(themes, n_clusters)
+    n_clusters, documents = len(model.clusters), model.sizes.sum(axis=0)
+    counts = [_level_near(model, min(round(math.sqrt(n_clusters)), MOST_BROAD), MOST_BROAD)]
     if n_clusters > _NARROW_FROM:
-        narrow = _level(model, namer, cut(tree, round(math.sqrt(n_broad * n_clusters))), theme_of)
-        themes += [one for one in narrow if 1 < len(one.members) < np.sum(theme_of == one.parent)]
-    numbers = range(len(themes))
-    table = pa.table(
-        {
-            "theme": pa.array(numbers, pa.int32()),
-            "parent": pa.array([one.parent for one in themes], pa.int32()),
-            "label": unique_labels([[one.label] for one in themes], [None] * len(themes), numbers),
-            "top_words": pa.array([one.words for one in themes], pa.list_(pa.string())),
-            "n_clusters": [len(one.members) for one in themes],
-            "n_short": [n_short[one.members].sum() for one in themes],
-            "n_long": [n_long[one.members].sum() for one in themes],
-        }
-    )
-    return table, _narrowest(themes, n_clusters)
+        counts.append(_level_near(model, round(math.sqrt(counts[0] * n_clusters)), n_clusters))
+    namer, theme_of, rows = Namer(model), np.full(n_clusters, -1, np.int32), []
+    shown = {row["topic"]: row for row in topics.select(["topic", "label", "top_words"]).to_pylist()}
+    for count in counts:
+        group_of, above = cut(model.tree, count), theme_of.copy()
+        labels, words, _ = namer.groups(group_of[model.cluster_of], model.cluster_of)
+        for group in np.argsort(-np.bincount(group_of, documents), kind="stable"):
+            members = group_of == group
+            parent = int(above[members][0])
+            if parent < 0 or 1 < members.sum() < np.sum(above == parent):
+                same = shown.get(model.topics.holding_just(members[model.cluster_of_finest]))
+                label, top = (same["label"], same["top_words"]) if same else (labels[group], words[group])
+                theme_of[members] = len(rows)
+                rows.append((parent, label, top, members.sum(), n_short[members].sum(), n_long[members].sum()))
+    parents, names, top_words, *sizes = zip(*rows, strict=True)
+    table = {
+        "theme": np.arange(len(rows), dtype=np.int32),
+        "parent": pa.array(np.array(parents, np.int32), mask=np.less(parents, 0)),
+        "label": unique_labels([[name] for name in names], [None] * len(rows), range(len(rows))),
+        "top_words": pa.array(top_words, pa.list_(pa.string())),
+        **dict(zip(("n_clusters", "n_short", "n_long"), map(np.array, sizes), strict=True)),
+    }
+    return pa.table(table), theme_of
 
 
-def _level(model: TopicModel, namer: Namer, group_of: np.ndarray, parent_of: np.ndarray | None) -> list[_Theme]:
-    """One cut of the tree, with the theme that the model saw most documents of first."""
-    of_component = group_of[model.cluster_of]
-    labels, words, _ = namer.groups(of_component, model.cluster_of)
-    documents = np.bincount(of_component, model.fit.evidence.documents.sum(axis=0), len(words))
-    groups = [(at, np.flatnonzero(group_of == at)) for at in np.argsort(-documents, kind="stable")]
-    return [
-        _Theme(members, None if parent_of is None else int(parent_of[members[0]]), labels[at], words[at])
-        for at, members in groups
-    ]
-
-
-def _narrowest(themes: list[_Theme], n_clusters: int) -> np.ndarray:
-    theme_of = np.zeros(n_clusters, np.int32)
-    for number, theme in enumerate(themes):
-        theme_of[theme.members] = number
-    return theme_of
+def _level_near(model: TopicModel, wanted: int, most: int) -> int:
+    """The size of the level above the clusters that is nearest to `wanted`, if one is within a factor of two."""
+    sizes = model.topics.sizes[: model.topics.cluster_depths.min()]
+    near = [size for size in sizes if wanted / 2 <= size <= min(2 * wanted, most)]
+    return min(near, key=lambda size: abs(math.log(size / wanted)), default=wanted)

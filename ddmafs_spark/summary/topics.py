@@ -68,7 +68,7 @@ def cluster_tables(model: TopicModel, levels: list[Marks], topics: pa.Table) -> 
     ids = np.array([cluster.id for cluster in model.clusters], np.int32)
     rows = topics.take(positions(ids, topics["topic"].to_numpy()))
     profiles = sp.vstack([one.profiles for one in levels], "csr")[positions(ids, np.array(list(model.topics.by_id)))]
-    themes, theme_of = theme_table(model, rows["n_short"].to_numpy(), rows["n_long"].to_numpy())
+    themes, theme_of = theme_table(model, topics, rows["n_short"].to_numpy(), rows["n_long"].to_numpy())
     x, y = (pa.array(one, from_pandas=True) for one in layout.positions(profiles, model.sizes.sum(axis=0)).T)
     more = {"related": _related(ids, profiles), "theme": theme_of, "theme_label": themes["label"].take(theme_of)}
     clusters = with_columns(rows, cluster=ids, x=x, y=y, **more).select(_CLUSTERS)

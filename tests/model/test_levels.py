@@ -52,6 +52,14 @@ def test_the_levels_share_one_space_of_ids_in_which_the_clusters_come_first(mode
     assert [topics[id_]["n_short"] for id_ in rows[0]["topic_path"]] == [160, 80, 40]
 
 
+def test_the_themes_are_the_broad_topics_and_take_their_names(model):
+    model = edits.rename(model, paths(model, [0])[0][0], "clan")
+    tables, labels = summarise(labelled(model, CORPUS), model), topic_labels(model)
+    broad = [labels[model.topics.by_id[id_].parent] for id_ in tables["clusters"]["cluster"].to_pylist()]
+    assert (tables["clusters"]["theme_label"].to_pylist(), len(tables["themes"])) == (broad, 3)
+    assert "clan" in broad
+
+
 def test_probability_is_summed_over_the_clusters_finest_topics(model):
     vague = texts([30], 30, length=3) + texts([50], 30, length=2)
     fine = labelled(edits.level(model, 3), vague, runners_up=8).collect().to_pylist()

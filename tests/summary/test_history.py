@@ -1,4 +1,5 @@
 import numpy as np
+import pyarrow.compute as pc
 import pytest
 
 from ddmafs_spark.corpus.rows import LocalRows
@@ -36,6 +37,14 @@ def test_an_update_tells_what_is_new_growing_and_fading(fitted):
     assert others[0]["expected"] == pytest.approx(840 * 2 / 9, rel=0.05)
     edited = regroup(tables, after, edits.split(edits.rename(after, growing, "named"), fading))[0]["trends"]
     assert edited["label"].to_pylist() == [new["label"], "named"]
+
+
+def test_a_flood_of_strays_is_no_trend_even_if_some_of_them_pass(fitted):
+    strays = [f"{text} {texts([10], 1, seed=at, length=1)[0]}" for at, text in enumerate(texts([88], 1000))]
+    batch = labelled(fitted[1], related(seed=1) + related([0], 400, seed=2) + strays)
+    assert not len(describe(batch, fitted[1], ["short"])[0]["trends"].filter(pc.field("trend") == "growing"))
+    batch = labelled(fitted[1], related(seed=1) + related([0], 400, seed=2))
+    assert describe(batch, fitted[1], ["short"])[0]["trends"]["trend"][0].as_py() == "growing"
 
 
 def test_volume_is_carried_across_updates_and_a_repeat_adds_none(fitted):
