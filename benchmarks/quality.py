@@ -8,13 +8,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from benchmarks.corpora import LANGUAGES, TABLES, Case
-from benchmarks.harness import Runs, count_found, parser, print_table
+from benchmarks.harness import Runs, parser, print_table
 from ddmafs_spark.summary.agreement import agreement, contingency
 from ddmafs_spark.workflows.in_process import fit_texts
 
-HEADINGS = "NMI", "Worst NMI", "AMI", "Accuracy", "Clusters", "Purity, surer half", "Other half", "Mean probability"
+HEADINGS = "NMI", "Worst NMI", "AMI", "Accuracy", "Best level, NMI", "Its AMI", "Clusters", "Its topics", "Finest"
+N_SCORES = HEADINGS.index("Clusters")
+
+
+def levels_of(rows: pa.Table) -> np.ndarray:
+    """(levels, rows) the topics on each row's path, or -1."""
+    paths = rows["topic_path"].combine_chunks()
+    levels = np.full((len(rows), pc.max(pc.list_value_length(paths)).as_py()), -1)
+    levels[paths.is_valid().to_numpy(zero_copy_only=False)] = paths.flatten().to_numpy().reshape(-1, levels.shape[1])
+    return levels.T
 
 
 def measure(folder: Path, case: Case, seed: int, **settings: Any) -> list[float]:
@@ -25,13 +36,14 @@ def measure(folder: Path, case: Case, seed: int, **settings: Any) -> list[float]
         sources, seed=seed, n_clusters=n_clusters, language=LANGUAGES.get(case.corpus, "en"), **settings
     )
     rows = rows.slice(0, len(classes))
-    clusters, probability = rows["cluster"].fill_null(-1).to_numpy(), rows["probability"].fill_null(0).to_numpy()
-    table = contingency(classes, clusters)
-    scores = agreement(table)
-    class_of, cluster_of = (np.unique(labels, return_inverse=True)[1] for labels in (classes, clusters))
-    is_pure = (table.argmax(axis=0)[cluster_of] == class_of)[np.argsort(-probability, kind="stable")]
-    halves = [half.mean() for half in np.array_split(is_pure, 2)]
-    return [scores.nmi, scores.nmi, scores.ami, scores.accuracy, count_found(clusters), *halves, probability.mean()]
+    clusters, levels = rows["cluster"].fill_null(-1).to_numpy(), levels_of(rows)
+    own, by_level = (
+        agreement(contingency(classes, clusters)),
+        [agreement(contingency(classes, one)) for one in levels],
+    )
+    best = int(np.argmax([one.ami if case.corpus.startswith("reddit") else one.nmi for one in by_level]))
+    sizes = (len(np.unique(one[one >= 0])) for one in (clusters, levels[best], levels[-1]))
+    return [own.nmi, own.nmi, own.ami, own.accuracy, by_level[best].nmi, by_level[best].ami, *sizes]
 
 
 def rows_of(runs: Runs, cases: list[Case]) -> Iterator[list[str]]:
@@ -41,11 +53,8 @@ def rows_of(runs: Runs, cases: list[Case]) -> Iterator[list[str]]:
     means = figures.mean(axis=1)
     means[:, HEADINGS.index("Worst NMI")] = figures[:, :, 0].min(axis=1)
     for case, row in zip(cases, means, strict=True):
-        yield [
-            case.title,
-            *(f"{x:.0f}" if name == "Clusters" else f"{x:.3f}" for name, x in zip(HEADINGS, row, strict=True)),
-        ]
-    yield ["Mean", *(f"{x:.3f}" for x in means.mean(axis=0)[:4]), "", "", "", ""]
+        yield [case.title, *(f"{x:.3f}" for x in row[:N_SCORES]), *(f"{x:.0f}" for x in row[N_SCORES:])]
+    yield ["Mean", *(f"{x:.3f}" for x in means.mean(axis=0)[:N_SCORES]), *[""] * (len(HEADINGS) - N_SCORES)]
 
 
 if __name__ == "__main__":

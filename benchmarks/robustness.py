@@ -1,0 +1,118 @@
+"""Upset the search: with bots, near-copies, shuffled words, and thousands of planted topics.
+
+python -m benchmarks.robustness DATA [--parts floods planted]
+"""
+
+import timeit
+import tracemalloc
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from string import ascii_lowercase
+
+import numpy as np
+import pyarrow.parquet as pq
+import scipy.sparse as sp
+
+from benchmarks.harness import Runs, nmi, parser, print_table
+from benchmarks.speed.corpus import SHORT_LENGTH, Recipe
+from ddmafs_spark.core.adaptive.posterior_mean import mean_parameters
+from ddmafs_spark.core.adaptive.prior import Prior
+from ddmafs_spark.core.adaptive.tally import Tally
+from ddmafs_spark.core.counts import sweep
+from ddmafs_spark.core.data import Block
+from ddmafs_spark.core.evidence import Evidence
+from ddmafs_spark.core.search.soft_assignment import Ballot, vote
+from ddmafs_spark.corpus.vocabulary import count_matrix
+from ddmafs_spark.workflows.in_process import fit_texts
+
+CORPORA = "crisis26", "stackoverflow", "banking77", "googlenews_t"
+BOT_SHARES = 0.1, 0.2, 0.5
+ENDINGS = "wow", "must read", "so true", "via newsdesk", "breaking", "please share", "unbelievable", "look"
+PLANTED, TEXTS_EACH, WIDE_WORDS, WIDE_TEXTS = (300, 1000, 3000), 100, 100_000, 1_000_000
+
+
+def upset(folder: Path, corpus: str, change: float | str, seed: int) -> tuple[float, int, bool]:
+    """The original texts' NMI, their clusters, and whether weak evidence is warned of. A number is a share of bots."""
+    rows, rng = pq.read_table(folder / corpus / "short.parquet"), np.random.default_rng(seed)
+    texts = rows["text"].to_pylist()
+    if change == "copies":
+        texts += [f"{text} {ending}" for text in texts for ending in rng.choice(ENDINGS, 3, replace=False)]
+    elif change == "shuffled":
+        words = iter(rng.permutation(" ".join(texts).split()))
+        texts = [" ".join(next(words) for _ in text.split()) for text in texts]
+    else:
+        codes = rng.choice(list(ascii_lowercase), (round(len(texts) * change / (1 - change)), 6))
+        names = rng.choice(["Ann", "Bo", "Cy", "Di", "Ed"], len(codes))
+        texts += [
+            f"{name}, win a free phone! Claim a prize with {''.join(c)}" for name, c in zip(names, codes, strict=True)
+        ]
+    learned, found = fit_texts({"short": texts}, seed=seed)
+    clusters = found["cluster"].fill_null(-1).to_numpy()[: len(rows)]
+    is_warned = any("evidence" in warning for warning in learned.model.fit.warnings)
+    return nmi(rows["label"].to_pylist(), clusters), len(set(clusters) - {-1}), is_warned
+
+
+def floods(runs: Runs) -> Iterator[list[str]]:
+    """NMI and clusters as they are, with each share of bots, and with near-copies."""
+    for corpus in CORPORA:
+        means = (np.mean(runs.each_seed(upset, runs.data, corpus, one), axis=0) for one in (0, *BOT_SHARES, "copies"))
+        yield [corpus, *(f"{score:.3f} ({found:.0f})" for score, found, _ in means)]
+
+
+def shuffled(runs: Runs) -> Iterator[list[str]]:
+    """How many seeds give the warning."""
+    for corpus in CORPORA:
+        warned = ([one[2] for one in runs.each_seed(upset, runs.data, corpus, how)] for how in (0, "shuffled"))
+        yield [corpus, *(f"{sum(own)} of {len(own)}" for own in warned)]
+
+
+def find_planted(n_topics: int, seed: int) -> tuple[int, float]:
+    """Each topic has 20 words of its own. A text has 6 of them, and 4 of 2,000 words that all topics share."""
+    rng, truth = np.random.default_rng(seed), np.arange(n_topics).repeat(TEXTS_EACH)
+    own = 2000 + 20 * truth[:, None] + rng.integers(20, size=(len(truth), 6))
+    words = np.hstack([own, rng.zipf(1.3, (len(truth), 4)) % 2000])
+    spellings = np.array(["".join(one) for one in rng.choice(list("bcdfghjklmnpqrtvwxz"), (words.max() + 1, 7))])
+    rows = fit_texts({"short": [" ".join(one) for one in spellings[words]]}, seed=seed)[1]
+    return len(rows["cluster"].drop_null().unique()), nmi(truth, rows["cluster"].fill_null(-1).to_numpy())
+
+
+def planted(runs: Runs) -> Iterator[list[str]]:
+    """The clusters that each seed finds."""
+    for n_topics in PLANTED:
+        found, scores = zip(*runs.each_seed(find_planted, n_topics), strict=True)
+        yield [str(n_topics), ", ".join(map(str, found)), f"{np.mean(scores):.3f}"]
+
+
+def wide(runs: Runs) -> Iterator[list[str]]:
+    """One task over a million texts, given their true topics. Its memory is NumPy's peak, the broadcast included."""
+    for n_topics in 100, 1000, 3000:
+        truth, starts, words = Recipe(WIDE_TEXTS, topics=n_topics, words=WIDE_WORDS).draw(WIDE_TEXTS, SHORT_LENGTH)
+        matrix = count_matrix(starts, words, WIDE_WORDS)
+        counts = Evidence.of([matrix.T @ sp.eye(n_topics, format="csr")[truth]], np.bincount(truth)[None])
+        prior, block = Prior.of(counts.word_counts, np.array([False])), Block.of(matrix)
+        tally, salt, row = Tally.of(counts, prior), np.uint64(1), [str(n_topics)]
+        blocks = [block.between(first, first + 10_000) for first in range(0, WIDE_TEXTS, 10_000)]
+        for task, make in (
+            (vote, partial(Ballot.of, tally, prior, salt)),
+            (sweep, lambda tally=tally, prior=prior, salt=salt: (mean_parameters(tally, prior, 1.0), salt)),
+        ):
+            seconds = min(timeit.repeat(partial(task, blocks, make()), number=1, repeat=2))
+            tracemalloc.start()
+            task(blocks, make())
+            row += [f"{seconds:.2f}", f"{tracemalloc.get_traced_memory()[1] / 2**20:.0f}"]
+            tracemalloc.stop()
+        yield row
+
+
+PARTS = {
+    "floods": (floods, ["Corpus", "As it is", *(f"{share:.0%} bots" for share in BOT_SHARES), "Near-copies"]),
+    "shuffled": (shuffled, ["Corpus", "Warned as it is", "Warned when shuffled"]),
+    "planted": (planted, ["Planted", "Found", "NMI"]),
+    "wide": (wide, ["Topics", "Search sweep, s", "MiB", "Exact sweep, s", "MiB"]),
+}
+
+if __name__ == "__main__":
+    options = parser(__doc__, PARTS, seeds=2).parse_args()
+    for rows_of, headings in map(PARTS.get, options.parts):
+        print_table(headings, rows_of(Runs.of(options)))
