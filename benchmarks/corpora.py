@@ -1,4 +1,4 @@
-"""The labelled corpora, and the cases that are made from them. docs/quality.md says where each comes from."""
+"""The labelled corpora, and the cases that are made from them. docs/method/quality.md says where each comes from."""
 
 import tempfile
 from dataclasses import dataclass, replace

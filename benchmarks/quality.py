@@ -1,4 +1,4 @@
-"""Score the default method on labelled corpora, from raw text, and print the tables of docs/quality.md.
+"""Score the default method on labelled corpora, from raw text, and print the tables of docs/method/quality.md.
 
 python -m benchmarks.quality DATA [--parts inferred told]
 """

@@ -1,4 +1,4 @@
-"""Measure how well `weak_fit` tells texts that belong nowhere, and print the table of docs/tables.md.
+"""Measure how well `weak_fit` tells texts that belong nowhere, and print the table of docs/reference/tables.md.
 
 python -m benchmarks.weak_fits DATA
 

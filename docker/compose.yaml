@@ -1,4 +1,4 @@
-# A Spark master and two workers on one machine. docs/deploy.md shows how to run a job on them.
+# A Spark master and two workers on one machine. docs/guides/deploy.md shows how to run a job on them.
 name: ddmafs
 
 x-node: &node

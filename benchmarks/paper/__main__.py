@@ -1,4 +1,4 @@
-"""Repeat the paper's experiments: print the tables of docs/paper.md, and draw its figures.
+"""Repeat the paper's experiments: print the tables of docs/method/paper.md, and draw its figures.
 
 python -m benchmarks.paper DATA --work WORK [--figures docs/images]
 """

@@ -49,7 +49,7 @@ class AdaptiveState:
 
 
 class Adaptive:
-    """The default method. docs/model.md explains it."""
+    """The default method. docs/method/model.md explains it."""
 
     def __init__(self, corpus: Corpus, settings: ModelSettings) -> None:
         self.corpus, self.settings = corpus, settings

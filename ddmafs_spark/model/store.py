@@ -1,4 +1,4 @@
-"""The saved form of a model: JSON and Parquet files, described in docs/format.md."""
+"""The saved form of a model: JSON and Parquet files, described in docs/reference/format.md."""
 
 import hashlib
 import io

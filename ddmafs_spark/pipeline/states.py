@@ -1,4 +1,4 @@
-"""A sampler's state as JSON and named arrays, and back. docs/format.md describes the form."""
+"""A sampler's state as JSON and named arrays, and back. docs/reference/format.md describes the form."""
 
 import dataclasses
 from collections.abc import Mapping

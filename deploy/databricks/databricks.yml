@@ -1,4 +1,4 @@
-# Two jobs: one fits a model, and one labels each day's posts with it. docs/deploy.md has the commands.
+# Two jobs: one fits a model, and one labels each day's posts with it. docs/guides/deploy.md has the commands.
 bundle:
   name: ddmafs-spark
 

@@ -5,7 +5,7 @@ import pytest
 
 from ddmafs_spark.cli import main
 
-DOCS = "\n".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+DOCS = "\n".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").rglob("*.md"))
 
 
 @pytest.mark.parametrize("command", ["fit", "assign", "update", "edit", "search", "export", "report", "evaluate"])

@@ -53,7 +53,7 @@ def require_delta(spark: SparkSession, missing: Folder) -> None:
         if re.search("DATA_SOURCE_NOT_FOUND|DELTA_CONFIGURE_SPARK_SESSION", str(error)):
             raise UserError(
                 "--format delta needs Delta, which this Spark session lacks. Give spark-submit Delta's jars, "
-                "extension and catalog (see docs/deploy.md), or use --format parquet."
+                "extension and catalog (see docs/guides/deploy.md), or use --format parquet."
             ) from error
 
 
