@@ -25,7 +25,7 @@ from ddmafs_spark.model.labelling import LABELS, Labeller
 from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.pipeline.encoders import encoder_of
 from ddmafs_spark.spark.stage import Stage
-from ddmafs_spark.summary.tables import topic_labels
+from ddmafs_spark.summary.marks import topic_labels
 
 _LABEL = pa.field("cluster_label", pa.string())
 _GIVEN = pa.schema(
