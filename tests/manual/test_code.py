@@ -33,7 +33,6 @@ class Reader:
     def follow(self, mark: str) -> None:
         with pytest.MonkeyPatch.context() as patch, redirect_stdout(self.printed):
             patch.chdir(self.folder)
-            patch.delenv("MLFLOW_TRACKING_URI", raising=False)
             if mark != "spark":
                 patch.setenv("JAVA_HOME", str(self.folder / "no-java"))
             for block in blocks_of(self.page):
@@ -52,12 +51,7 @@ class Reader:
 
 def run_command(command: str) -> None:
     words = shlex.split(command, comments=True)
-    if "--mlflow-experiment" in words:
-        # MLflow remembers its store and its runs for as long as the process lives.
-        assert words[0] == "ddmafs"
-        environment = ["env", f"PYTHONPATH={ROOT}"]
-        subprocess.run([*environment, sys.executable, "-m", "ddmafs_spark", *words[1:]], check=True)
-    elif words[:1] == ["ddmafs"]:
+    if words[:1] == ["ddmafs"]:
         main(words[1:])
     elif words[:1] == ["spark-submit"]:
         with pytest.MonkeyPatch.context() as patch:
