@@ -59,7 +59,7 @@ def run(
             return method.finish(state), trace
         started = time.perf_counter()
         state, rows = method.step(state, len(trace) + 1)
-        trace += _numbered(rows, len(trace), started)
+        trace = trace + _numbered(rows, len(trace), started)
 
 
 def _started(method: Method[Any]) -> Position[Any]:

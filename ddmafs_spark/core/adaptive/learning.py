@@ -24,7 +24,8 @@ def fitting_beta(tally: Tally, prior: Prior) -> float:
     sizes, masses = tally.documents[~prior.is_long].sum(axis=0) + 1e-9, tally.tokens.sum(axis=0)
     # If the long documents sit apart, as pinned ones do, a weak prior would let the short texts stay apart from them.
     typical_mass = max(np.exp(np.average(np.log1p(masses), weights=sizes)), masses.mean())
-    return float(np.clip(TUNING.prior_share * typical_mass / prior.mass, TUNING.least_beta, 1))
+    least = min(TUNING.least_beta, TUNING.most_smoothing * _concentration(tally, prior) / prior.mass)
+    return float(np.clip(TUNING.prior_share * typical_mass / prior.mass, least, 1))
 
 
 def learn_vectors(tally: Tally, prior: Prior) -> Prior:
@@ -42,6 +43,17 @@ def learn_vectors(tally: Tally, prior: Prior) -> Prior:
     spread = float(np.clip(alike, 1e-4, 0.9))
     precision = TUNING.vector_share * tally.vector_sums.shape[1]
     return replace(prior, precision=precision, centre_prior=(1 - spread) / spread)
+
+
+def _concentration(tally: Tally, prior: Prior) -> float:
+    """The prior's mass M at which topics of these sizes would have as many different words as they do.
+
+    A topic of T words then has about M · log(1 + T / M). A topic that keeps to a few words gives a small mass.
+    """
+    different = (tally.words.minimum(1).T @ prior.word_weights.astype(np.float64)).sum()
+    masses = np.geomspace(1, 10**6, 121)
+    expected = masses * np.log1p(tally.tokens.sum(axis=0) / masses[:, None]).sum(axis=1)
+    return float(masses[min(np.searchsorted(expected, different), len(masses) - 1)])
 
 
 def _word_weights(tally: Tally, means: Parameters, prior: Prior) -> np.ndarray:

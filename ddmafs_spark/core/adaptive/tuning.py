@@ -17,6 +17,8 @@ class Tuning:
     prior_share: float = 0.5
     least_beta: float = 0.1
     first_beta: float = 0.15
+    # β goes below that range if it is over this many times what the topics' counts bear out. Less finds smaller topics.
+    most_smoothing: float = 3.0
     # No word weighs less than this share of the mean, so that a word that was misjudged can still be heard.
     least_weight: float = 0.02
     # What a long document's word counts for where the short texts form clear topics alone, as from this clarity.
@@ -45,6 +47,8 @@ class Tuning:
     least_founders: int = 6
     # A round seeds as many topics as there are, and at least this many. More finds rarer ones among a few.
     least_births: int = 20
+    # The most that a newborn's counts are multiplied by at first. More lets smaller topics take root.
+    most_boost: float = 10.0
     # Births go on while a round multiplies the topics by more than this. Less finds a few more, and is slower.
     growing: float = 1.1
     # A flood or a wave has at least this many texts, and a flood this share of all. Less sets real stories aside.

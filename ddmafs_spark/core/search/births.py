@@ -7,6 +7,7 @@ nothing new. A word of a topic that hides in another splits that one, and a word
 import math
 
 import numpy as np
+import scipy.sparse as sp
 
 from ddmafs_spark.core.adaptive.tuning import TUNING
 from ddmafs_spark.core.data import FREE
@@ -24,8 +25,8 @@ def seed_words(
 ) -> np.ndarray:
     """(V,) the new topic that each word seeds, numbered on from the present ones, or `FREE`.
 
-    The present topics take turns to give a word, so that one badly explained topic cannot take every birth. A word
-    that half of its topic's `sizes` documents have would only found that topic again.
+    The present topics give words in proportion to their `sizes`, so that one small, badly explained topic cannot take
+    every birth. A word that half of its topic's documents have would only found that topic again.
     """
     n_texts, lengths, scores = votes.word_scores
     hosts = _hosts(votes.counts, is_long)
@@ -35,10 +36,17 @@ def seed_words(
     words = np.flatnonzero((2 * n_texts >= TUNING.least_founders) & (2 * n_texts < sizes[hosts]))
     words = words[np.lexsort((-shortfalls[words], hosts[words]))]
     turns = np.arange(len(words)) - np.searchsorted(hosts[words], hosts[words])
-    chosen = words[np.lexsort((-shortfalls[words], turns))[:n_births]]
+    chosen = words[np.lexsort((-shortfalls[words], (turns + 0.5) / sizes[hosts[words]]))[:n_births]]
     seeds = np.full(len(hosts), FREE, np.int32)
     seeds[chosen[np.argsort(n_texts[chosen], kind="stable")]] = len(votes.sizes) + np.arange(len(chosen))
     return seeds
+
+
+def as_if_grown(counts: Evidence, n_older: int) -> Evidence:
+    """The counts with each newborn's scaled up to the mean topic's size. The prior would outweigh its few words."""
+    sizes = counts.documents.sum(axis=0)
+    factors = np.clip(sizes[:n_older].mean() / np.maximum(sizes, 1), 1, TUNING.most_boost)
+    return counts.summed(sp.diags(np.where(np.arange(len(sizes)) < n_older, 1, factors), format="csr"))
 
 
 def _hosts(counts: Evidence, is_long: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from ddmafs_spark.core.data import FREE, Block, Engine
 from ddmafs_spark.core.evidence import Evidence
 from ddmafs_spark.core.loop import trace_row
 from ddmafs_spark.core.results import TraceRow
-from ddmafs_spark.core.search.births import seed_words
+from ddmafs_spark.core.search.births import as_if_grown, seed_words
 from ddmafs_spark.core.search.merge_costs import MergeCosts, cheapest_first
 from ddmafs_spark.core.search.soft_assignment import NAT, VOTES, Ballot, Votes, vote
 
@@ -130,7 +130,10 @@ class Search:
         tally = self.tally(level)
         votes = self.poll(tally, level.prior)[1]
         seeds = seed_words(votes, tally.documents.sum(axis=0), level.prior.is_long, n_births, self.rng)
-        return self.sweeps(self.sweep(level_of(votes, level.prior), seeds=seeds), TUNING.birth_sweeps)
+        born = self.sweep(level_of(votes, level.prior), seeds=seeds)
+        for _ in range(TUNING.birth_sweeps - 2):
+            born = self.sweep(replace(born, counts=as_if_grown(born.counts, level.n_topics)))
+        return self.sweeps(born, 2)
 
     def grow(self, level: Level, most_topics: int, n_sweeps: int = 2) -> tuple[Level, bool]:
         """A round of births and of merges, and whether it found so many topics that another is worth its time."""

@@ -30,7 +30,7 @@ def sample_sizes(corpus: Corpus, search_size: int) -> np.ndarray:
         shares = (_shared_out(words[mine], most_words * search_size) + 1e-9) / (words[mine] + 1e-9)
         by_words = shares * corpus.n_documents[mine]
         sizes[mine] = np.minimum(_shared_out(corpus.n_documents[mine], search_size), np.maximum(by_words, 100))
-    return np.ceil(sizes).astype(np.int64)
+    return np.ceil(sizes.round(6)).astype(np.int64)
 
 
 def search_sample(
