@@ -25,8 +25,9 @@ class Tuning:
     least_trust: float = 0.1
     clear_alone: float = 1.5
     # A vector's dimensions are not independent: this share of them counts. More hears the vectors over the words.
-    vector_share: float = 0.23
-    vector_merge: float = 1.0
+    vector_share: float = 0.36
+    # What that evidence counts for when a merge is priced. More leaves finer topics, and is slower.
+    vector_merge: float = 0.7
     # What scores are divided by to give probabilities, in short and long sources: a text's words are not independent.
     temperature: float = 3.0
     long_temperature: float = 20.0
@@ -56,7 +57,7 @@ class Tuning:
     flood_share: float = 0.01
     # How much a level's gain and the entropy of its sizes count beside its agreement, as powers.
     gain_power: float = 0.5
-    entropy_power: float = 0.15
+    entropy_power: float = 0.3
 
     # A fit's grain is the merge cost of this share of its topics with their nearest. Less lets updates grow finer.
     close_pairs: float = 0.2

@@ -5,7 +5,7 @@ texts do not decide a grouping, though, two searches group them differently.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import entr
@@ -15,7 +15,8 @@ from ddmafs_spark.core.adaptive.tally import Tally
 from ddmafs_spark.core.adaptive.tuning import TUNING
 from ddmafs_spark.core.data import Block
 from ddmafs_spark.core.labels import likeliest
-from ddmafs_spark.core.search.moves import Level
+from ddmafs_spark.core.search.moves import Level, Search
+from ddmafs_spark.core.threads import ThreadEngine
 
 MOST_LEVELS = 4
 # Each level must have twice the topics of the one above. It is chosen with room for a few of them to end empty.
@@ -39,7 +40,7 @@ def rank(ways: Sequence[Sequence[Level]], short: Sequence[Block], target: int | 
     judged = [block.between(0, int(np.ceil(share * len(block)))) for block in short]
     labels = [[_labels(level, judged) for level in way] for way in ways]
     agreements = [_agreements(ways[i], labels[i], ways[1 - i], labels[1 - i]) for i in (0, 1)]
-    merits = [np.array([*map(_merit, way, own)]) for way, own in zip(ways, agreements, strict=True)]
+    merits = [_merits(way, own, judged) for way, own in zip(ways, agreements, strict=True)]
     firsts = [_nearest(way, target) if target else int(own.argmax()) for way, own in zip(ways, merits, strict=True)]
     worth = [(-abs(way[at].n_holding - target), way[at].gain) for way, at in zip(ways, firsts, strict=True) if target]
     best = max((0, 1), key=lambda i: worth[i] if target else merits[i].max())
@@ -57,9 +58,15 @@ def spaced(levels: Sequence[Level], most: int = MOST_LEVELS) -> list[Level]:
     return kept
 
 
-def _merit(level: Level, agreement: float) -> float:
-    """A few broad topics are easy to agree on, so what they explain counts too."""
-    return agreement * max(level.gain, 1e-9) ** TUNING.gain_power / max(level.entropy, 0.5) ** TUNING.entropy_power
+def _merits(way: Sequence[Level], agreements: Sequence[float], judged: Sequence[Block]) -> np.ndarray:
+    """A few broad topics are easy to agree on, so what they explain counts too.
+
+    Each level has learned its own weights of words, and gains can only be compared under the same ones.
+    """
+    search, weights = Search(ThreadEngine(judged), np.random.default_rng(0)), way[0].prior.word_weights
+    gains = [search.sweep(replace(level, prior=replace(level.prior, word_weights=weights))).gain for level in way]
+    entropies = np.maximum([level.entropy for level in way], 0.5)
+    return np.array(agreements) * np.maximum(gains, 1e-9) ** TUNING.gain_power / entropies**TUNING.entropy_power
 
 
 def _nearest(way: Sequence[Level], n_topics: int) -> int:
