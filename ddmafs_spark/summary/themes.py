@@ -1,6 +1,7 @@
 """Clusters gathered into themes, by cutting the model's merge tree. Each broader level is such a cut."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +24,7 @@ def theme_table(
     counts = [_level_near(model, min(round(math.sqrt(n_clusters)), MOST_BROAD), MOST_BROAD)]
     if n_clusters > _NARROW_FROM:
         counts.append(_level_near(model, round(math.sqrt(counts[0] * n_clusters)), n_clusters))
-    namer, theme_of, rows = Namer(model), np.full(n_clusters, -1, np.int32), []
+    namer, theme_of, rows = Namer(model), np.full(n_clusters, -1, np.int32), list[dict[str, Any]]()
     shown = {row["topic"]: row for row in topics.select(["topic", "label", "top_words"]).to_pylist()}
     for count in counts:
         group_of, above = cut(model.tree, count), theme_of.copy()

@@ -45,7 +45,7 @@ class Analysis(NamedTuple):
 
     terms: pa.ListArray
     forms: pa.ListArray
-    status: list[int]
+    status: list[Status]
     stop_words: pa.StringArray
 
 

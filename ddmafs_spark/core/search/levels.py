@@ -66,7 +66,8 @@ def _merits(way: Sequence[Level], agreements: Sequence[float], judged: Sequence[
     search, weights = Search(ThreadEngine(judged), np.random.default_rng(0)), way[0].prior.word_weights
     gains = [search.sweep(replace(level, prior=replace(level.prior, word_weights=weights))).gain for level in way]
     entropies = np.maximum([level.entropy for level in way], 0.5)
-    return np.array(agreements) * np.maximum(gains, 1e-9) ** TUNING.gain_power / entropies**TUNING.entropy_power
+    power = TUNING.vector_entropy_power if way[0].prior.precision else TUNING.entropy_power
+    return np.array(agreements) * np.maximum(gains, 1e-9) ** TUNING.gain_power / entropies**power
 
 
 def _nearest(way: Sequence[Level], n_topics: int) -> int:

@@ -53,7 +53,8 @@ class MergeCosts:
 
     def costs(self, pairs: np.ndarray) -> np.ndarray:
         """The merge cost of each pair."""
-        loss = self.losses(pairs)
+        # A topic is born from the best of all words, so chance alone gives it about the log of their number.
+        loss = self.losses(pairs) - np.log(len(self._shape))
         # Merges that gain go in the order of their gains, so that the halves of a topic join before strays do.
         return np.where(loss < 0, loss, loss / self._savings(*pairs))
 

@@ -184,6 +184,9 @@ class Search:
             alone = replace(level.prior, trust=0.0)
             theirs = MergeCosts(Tally.of(level.counts, alone), alone).costs(pairs)
             costs = np.where(theirs > 0, np.maximum(costs, theirs), costs)
+        # Two names on one topic cannot join, and must not take in an unrelated topic instead.
+        twins = pairs[:, (pairs < self.n_named).all(axis=0) & (costs < TUNING.merge_limit)]
+        costs = costs + costs.max(initial=0) * (np.isin(pairs, twins).any(axis=0) & (costs > TUNING.merge_limit))
         found = cheapest_first(pairs, costs, level.counts.documents.sum(axis=0), self.n_named)
         return islice(found, max(1, int(share * level.n_topics)))
 

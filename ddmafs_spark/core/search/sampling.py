@@ -67,10 +67,12 @@ def seed_documents(corpus: Corpus) -> list[Block]:
 
 
 def _way_down(search: Search, level: Level, target: int | None) -> list[Level]:
+    """A level that has only lost topics without short texts is passed over."""
     way = [level]
     for goal in (target, 2) if target else (2,):
-        while way[-1].n_holding > goal and (merged := search.merge_towards(way[-1], goal)) is not way[-1]:
-            way.append(merged)
+        while level.n_holding > goal and (merged := search.merge_towards(level, goal)) is not level:
+            way += [merged] * (merged.n_holding != way[-1].n_holding)
+            level = merged
     return way
 
 

@@ -79,7 +79,7 @@ def choose(files: Sequence[str], source: Source, kind: str, first_lines: Callabl
     notes = _notes(wanted) if source.input_format not in ("lines", "files") else []
     wanted = [file for file in wanted if file not in notes]
     shown = listed(map(posixpath.basename, notes))
-    warnings = (f"{source.path} also holds {shown}, which was not read.",) if notes else ()
+    warnings: tuple[str, ...] = (f"{source.path} also holds {shown}, which was not read.",) if notes else ()
     if all(extension(file) == ".zip" for file in wanted):
         return Chosen("zip", tuple(wanted), warnings)
     found = source.input_format or _named_format(wanted, source)

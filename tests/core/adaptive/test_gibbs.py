@@ -177,7 +177,7 @@ def test_weighted_sweeps_draw_z_from_its_enumerated_posterior():
     tables = np.zeros((V, K), np.float32), np.log(background), *np.zeros((2, 1, K))
     parameters = Parameters.dense(*tables, np.ones(V, bool), np.array([False]), weights[None])
     parameters = replace(parameters, centres=np.zeros((K, E), np.float32), precisions=np.array([precision]))
-    for _ in range(10_000):
+    for _ in range(20_000):
         parameters = gibbs_sweep(rng, engine, parameters, 0.5, fixed).parameters
         seen.update([tuple(engine.z[0]), tuple(1 - engine.z[0])])
     found = np.array([seen[z] for z in every]) / seen.total()
