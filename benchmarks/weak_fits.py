@@ -1,4 +1,4 @@
-"""Measure how well `weak_fit` tells texts that belong nowhere, and print the table of docs/reference/tables.md.
+"""Measure how well `weak_fit` tells texts that belong nowhere, and print the table of docs/method/quality.md.
 
 python -m benchmarks.weak_fits DATA
 
@@ -13,20 +13,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.corpora import MINILM
 from benchmarks.harness import Runs, parser, print_table, spread
 from ddmafs_spark.corpus.rows import LocalRows
-from ddmafs_spark.corpus.terms import tokenise
 from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.model.labelling import Labeller
 from ddmafs_spark.model.topics import TopicModel
-from ddmafs_spark.model.weak_fits import calibrated
 from ddmafs_spark.workflows.in_process import fit_texts
 
 # The class of a corpus's own strays. The others take the everyday chatter of crisis6.
 STRAYS = {"crisis6": "off-topic", "clinc150": "oos"}
-MOST_STRAYS = 10_000
+MOST_TEXTS = 5_000
 PARTS: dict[str, tuple[list[str], dict[str, Any]]] = {
     "words": (["crisis6", "clinc150", "stackoverflow", "banking77", "googlenews_t"], {}),
+    "encoder": (["clinc150", "crisis6"], {"encoder": MINILM}),
 }
 
 
@@ -36,18 +36,17 @@ def divided(folder: Path, corpus: str, seed: int) -> tuple[list[str], list[str],
     is_stray = rows.label == STRAYS.get(corpus)
     own = list(rows.text[~is_stray])
     strays = list(rows.text[is_stray]) if corpus in STRAYS else divided(folder, "crisis6", seed)[2]
-    return own[::2], own[1::2], strays[:MOST_STRAYS]
+    return own[::2], own[1::2][:MOST_TEXTS], strays[:MOST_TEXTS]
 
 
 def flagged(model: TopicModel, texts: Sequence[str]) -> float:
-    rows = Labeller.of(model, model.sources).label_raw(LocalRows(input_table("short", texts))).collect()
+    rows = Labeller.of(model, model.sources).with_encoder().label_raw(LocalRows(input_table("short", texts))).collect()
     return float(rows["weak_fit"].fill_null(True).to_numpy().mean())
 
 
 def measure(folder: Path, corpus: str, settings: dict[str, Any], seed: int) -> list[float]:
     first, second, strays = divided(folder, corpus, seed)
     model = fit_texts({"short": first}, seed=seed, **settings)[0].model
-    model = calibrated(model, tokenise(LocalRows(input_table("short", first)), model.tokeniser))
     return [flagged(model, second), flagged(model, strays)]
 
 

@@ -26,7 +26,6 @@ class Labels:
         score: the mean log lift of its words in its topic at the first level.
         runners_up: (D, n) the other groups that hold the most probability, best first; -1 once none holds any.
         runner_up_probability: (D, n) their shares.
-        similarity: the cosine of the document's vector and that topic's centre, or NaN if it has no vector.
     """
 
     cluster: np.ndarray
@@ -35,7 +34,6 @@ class Labels:
     score: np.ndarray
     runners_up: np.ndarray
     runner_up_probability: np.ndarray
-    similarity: np.ndarray
 
 
 def label(
@@ -68,11 +66,11 @@ def label(
         _label(finest, cluster_of, group_of, power, out)
         best[rows] = scores[np.arange(len(scores)), first_of[components[rows]]]
     topics, lengths = first_of[components], documents[0].lengths
-    similarity, by_vector = _vector_terms(block, parameters, topics)
+    by_vector = _vector_terms(block, parameters, topics)
     log_weights = parameters.log_weights[source, topics].astype(F32)
     is_scored = (log_weights > -np.inf) & (lengths > 0)
     lifts = (best - np.where(is_scored, log_weights, 0) - by_vector) / np.maximum(lengths, 1e-9)
-    return Labels(clusters, components, probabilities, np.where(is_scored, lifts, 0), others, other_shares, similarity)
+    return Labels(clusters, components, probabilities, np.where(is_scored, lifts, 0), others, other_shares)
 
 
 def likeliest(block: Block, parameters: Parameters) -> Labels:
@@ -94,16 +92,15 @@ def _descended(levels: list[Parameters], scores: list[np.ndarray], temperature: 
     return above
 
 
-def _vector_terms(block: Block, parameters: Parameters, topics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each document's similarity to its topic, and what its vector has added to its score there."""
-    similarity, added = np.full(len(block), np.nan), np.zeros(len(block))
+def _vector_terms(block: Block, parameters: Parameters, topics: np.ndarray) -> np.ndarray:
+    """What each document's vector has added to its score in its topic."""
+    added = np.zeros(len(block))
     rows = np.flatnonzero(block.vectors.any(axis=1)) if parameters.centres.size else np.empty(0, int)
     for part in np.array_split(rows, -(-len(rows) // 10_000)) if len(rows) else ():
         centres = parameters.centres[topics[part]].astype(np.float64)
         products, squares = (block.vectors[part] * centres).sum(axis=1) / UNIT, np.square(centres).sum(axis=1)
-        similarity[part] = products / np.sqrt(np.maximum(squares, 1e-18))
         added[part] = parameters.precisions[block.source] * (products - squares / 2)
-    return similarity, added
+    return added
 
 
 @compiled

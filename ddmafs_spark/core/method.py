@@ -21,15 +21,15 @@ from ddmafs_spark.core.results import Fit, TraceRow
 from ddmafs_spark.core.sample import draw_sample
 from ddmafs_spark.core.search.floods import Floods, find_floods, set_aside
 from ddmafs_spark.core.search.levels import SPACING, Ranked, rank, spaced
-from ddmafs_spark.core.search.moves import Level, Search
+from ddmafs_spark.core.search.moves import Level, Search, Watch
 from ddmafs_spark.core.search.sampling import sample_sizes, search_sample
 from ddmafs_spark.core.threads import ThreadEngine
 from ddmafs_spark.errors import UserError
 
 # Exact sweeps: those left out of the averages, and the fewest and the most that the trace may ask for.
 BURN_IN, LEAST_SWEEPS, MOST_SWEEPS = 3, 10, 40
-# The chain has settled when the mean log likelihood of this many sweeps gains less than this share on those before.
-WINDOW, SETTLED = 3, 0.002
+# The chain has settled when the mean log likelihood of this many sweeps hardly gains on that of those before.
+WINDOW = 3
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,10 @@ class AdaptiveState:
 
 
 class Adaptive:
-    """The default method. docs/method/model.md explains it."""
+    """The default method. docs/method/model.md explains it. `watch` follows the search of the sample."""
 
-    def __init__(self, corpus: Corpus, settings: ModelSettings) -> None:
-        self.corpus, self.settings = corpus, settings
+    def __init__(self, corpus: Corpus, settings: ModelSettings, watch: Watch | None = None) -> None:
+        self.corpus, self.settings, self.watch = corpus, settings, watch
         self.burn_in = min(BURN_IN, (settings.iterations or LEAST_SWEEPS) - 1)
         self._parts: tuple[Corpus, Evidence] | None = None
         n_short = int(corpus.n_documents[~corpus.is_long].sum())
@@ -95,7 +95,7 @@ class Adaptive:
         if self.settings.iterations or chain.n_sweeps < least or not chain.n_summed:
             return max(least - chain.n_sweeps, int(not chain.n_summed))
         earlier, later = np.reshape([row.log_likelihood for row in trace[-2 * WINDOW :]], (2, WINDOW)).mean(axis=1)
-        return int(later - earlier > SETTLED * abs(later) and chain.n_sweeps < MOST_SWEEPS)
+        return int(later - earlier > TUNING.settled * abs(later) and chain.n_sweeps < MOST_SWEEPS)
 
     def finish(self, state: AdaptiveState) -> Fit:
         """Average the sweeps, add the floods, and build the tree."""
@@ -110,10 +110,9 @@ class Adaptive:
         corpus, target = self._apart(state)[0], state.target or None
         sample = self._sample(corpus)
         search = partial(search_sample, sample, corpus, target, self._most_topics(state))
+        generators = (draws.generator(self.settings.seed, 0, i) for i in (1, 2))
         with ThreadPoolExecutor(2) as pool:
-            ways, traces = zip(
-                *pool.map(search, (draws.generator(self.settings.seed, 0, i) for i in (1, 2))), strict=True
-            )
+            ways, traces = zip(*pool.map(search, generators, (self.watch, None)), strict=True)
         ranked = rank(ways, [one for one in sample if len(one) and not corpus.is_long[one.source]], target)
         return replace(state, ranked=ranked, is_growing=self._is_sampled(corpus)), traces[0]
 
@@ -122,7 +121,7 @@ class Adaptive:
         chosen, *others = spaced([ranked.levels[0], ranked.finest, *ranked.levels[1:]])
         others.sort(key=lambda level: level.n_holding)
         broader = tuple(level for level in others if level.n_holding < chosen.n_holding)
-        level = search.sweeps(chosen, TUNING.path_sweeps) if is_sampled else chosen
+        level = search.polish(chosen) if is_sampled else chosen
         parameters = mean_parameters(Tally.of(level.counts, level.prior), level.prior, self.settings.alpha)
         levels, verdict = (broader, tuple(others[len(broader) :])), (chosen.clarity, ranked.agreement)
         return Chain(level.prior, *levels, *verdict, parameters, 0.5, None, np.zeros(self.corpus.n_words))

@@ -47,6 +47,18 @@ def closeness(
     return np.bincount(rows, weights, len(lengths)) / np.sqrt(np.maximum(lengths + n_unknown, 1))
 
 
+def vector_sums(fit: Fit) -> np.ndarray:
+    """(K, E) the sum of each component's sentence vectors, which points at its centre."""
+    return fit.evidence.vectors[:, :, :-1].sum(axis=0).astype(np.float32)
+
+
+def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Between vectors on the last axis, and 0 if one is all zeros."""
+    pairs = (first, second), (first, first), (second, second)
+    product, *squares = (np.einsum("...e,...e", *pair, dtype=np.float64) for pair in pairs)
+    return product / np.sqrt(np.maximum(squares[0] * squares[1], 1e-18))
+
+
 def _divergences(fit: Fit, discount: int) -> sp.csr_matrix:
     is_long, evidence = fit.parameters.is_long, fit.evidence
     short, long = (

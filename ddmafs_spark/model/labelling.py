@@ -23,7 +23,7 @@ from ddmafs_spark.encoder.loading import reload_encoder
 from ddmafs_spark.encoder.sentences import SentenceEncoder
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.assignments import DETAILS, LABELS, RUNNERS_UP, topic_paths
-from ddmafs_spark.model.closeness import Thresholds, closeness
+from ddmafs_spark.model.closeness import Thresholds, closeness, cosines, vector_sums
 from ddmafs_spark.model.hierarchy import TopicTree, distinct, positions
 from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.text.tokeniser import Tokeniser
@@ -43,6 +43,7 @@ class Placed:
         source: the index of each row's source in the model.
         is_known: whether the model knows anything of the row. If not, the rest means nothing.
         component: the likeliest one of the row's finest topic.
+        closeness, similarity: to that component, by words and by the vector. The second is NaN with no vector.
         runners_up, runner_up_probability: (D, n) indices of clusters, or -1, and their shares.
     """
 
@@ -53,6 +54,7 @@ class Placed:
     probability: np.ndarray
     score: np.ndarray
     closeness: np.ndarray
+    similarity: np.ndarray
     runners_up: np.ndarray
     runner_up_probability: np.ndarray
 
@@ -76,6 +78,7 @@ class Labeller:
     temperature: np.ndarray
     topics: TopicTree
     profiles: sp.csr_matrix
+    vector_sums: np.ndarray
     thresholds: tuple[Thresholds | None, ...]
     sources: Mapping[str, int]
     min_score: float | None
@@ -101,6 +104,7 @@ class Labeller:
             fit.temperature,
             model.topics,
             model.profiles,
+            vector_sums(fit),
             tuple(model.thresholds.get(source.name) for source in model.sources),
             {source.name: source_index(model, source) for source in sources},
             settings.labels.min_score if min_score is None else min_score,
@@ -193,9 +197,10 @@ class Labeller:
         # An unknown word scores as the background does. Left out, it would let a stray text ride on one known word.
         n_known = np.diff(np.r_[0, np.cumsum(matrix.data)][matrix.indptr] if self.raw_counts else matrix.indptr)
         score *= n_known / (n_known + n_unknown + _DOUBT_WORDS)
-        near = closeness(self.profiles, matrix, n_unknown, component)
-        is_known = (n_known > 0) | vectors.any(axis=1)
-        return Placed(sources, is_known, pins != FREE, component, probability, score, near, others, shares)
+        has_vector = vectors.any(axis=1)
+        similarity = np.where(has_vector, cosines(vectors, self.vector_sums[component]), np.nan)
+        near, is_known = closeness(self.profiles, matrix, n_unknown, component), (n_known > 0) | has_vector
+        return Placed(sources, is_known, pins != FREE, component, probability, score, near, similarity, others, shares)
 
     def _passes(self, is_own: np.ndarray, pins: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, Any, Any]]:
         """The rows, `cluster_of`, `group_of` and pins of each call of `label`.
@@ -222,8 +227,11 @@ class Labeller:
         return np.array([*known, FREE], np.int32)[at.fill_null(-1).to_numpy()]
 
     def _weak_fits(self, found: Placed, has_topic: np.ndarray) -> pa.Array:
-        least = np.array([one.words if one else np.nan for one in self.thresholds])[found.source]
-        return pa.array((found.closeness <= least) & ~found.is_pinned, mask=~has_topic | np.isnan(least))
+        """A row is judged by its vector if it has one, and else by its words."""
+        least = np.array([(one.words, one.vector) if one else (None, None) for one in self.thresholds], float)
+        by_words, by_vector = found.closeness - least[found.source, 0], found.similarity - least[found.source, 1]
+        margin = np.where(np.isnan(by_vector), by_words, by_vector)
+        return pa.array((margin <= 0) & ~found.is_pinned, mask=~has_topic | np.isnan(margin))
 
     def _runners_up(self, found: Placed) -> pa.Array:
         """Muted clusters are passed over. A row that was set aside has runners-up all the same."""

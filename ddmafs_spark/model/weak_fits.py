@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 
 from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.corpus.terms import split
-from ddmafs_spark.model.closeness import Thresholds, profiles
-from ddmafs_spark.model.labelling import Labeller
+from ddmafs_spark.corpus.vector_space import DIRECTION
+from ddmafs_spark.model.closeness import Thresholds, cosines, profiles
+from ddmafs_spark.model.labelling import Labeller, Placed
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.text.tokeniser import SEPARATOR
 
@@ -18,6 +19,8 @@ from ddmafs_spark.text.tokeniser import SEPARATOR
 FALSE_ALARMS = 0.08
 # Distinct texts of each source that set its threshold: enough for that share to be right within about a point.
 _SHORT_SAMPLE, _LONG_SAMPLE = 5_000, 1_000
+# The cosine of two random vectors has a standard error of one over the root of their length.
+_CHANCE_ERRORS = 2
 _SAMPLE = pa.schema({"source": pa.string(), "terms": pa.string(), "key": pa.int64()})
 
 
@@ -30,7 +33,8 @@ def calibrated(model: TopicModel, tokenised: Rows) -> TopicModel:
     if not new:
         return model
     lowest = partial(_lowest, {one.name: _LONG_SAMPLE if one.is_long else _SHORT_SAMPLE for one in new})
-    sample = lowest(tokenised.select(*_SAMPLE.names).aggregate(lowest, lowest, _SAMPLE, by=["source"]))
+    schema = _SAMPLE.append(DIRECTION.field("direction")) if model.space else _SAMPLE
+    sample = lowest(tokenised.select(*schema.names).aggregate(lowest, lowest, schema, by=["source"]))
     labeller, unseen = Labeller.of(model, new), profiles(model.fit, left_out=1)
     texts = {one.name: sample.filter(pc.equal(sample["source"], one.name)) for one in new}
     found = {name: _thresholds(labeller, replace(labeller, profiles=unseen), own) for name, own in texts.items()}
@@ -39,15 +43,26 @@ def calibrated(model: TopicModel, tokenised: Rows) -> TopicModel:
 
 def _thresholds(labeller: Labeller, as_unseen: Labeller, texts: pa.Table) -> Thresholds | None:
     """A text is weak if it fits worse than nearly all of the fit's own, and no better than shuffled words mostly do."""
-    own, by_chance = _closeness(as_unseen, texts), _closeness(labeller, _shuffled(texts))
-    if not len(own):
+    own, shuffled = _placed(as_unseen, texts), _placed(labeller, _shuffled(texts))
+    if not own.is_known.any():
         return None
-    return Thresholds(float(min(np.quantile(own, FALSE_ALARMS), np.median(by_chance))))
+    words = min(
+        np.quantile(own.closeness[own.is_known], FALSE_ALARMS), np.median(shuffled.closeness[shuffled.is_known])
+    )
+    return Thresholds(float(words), _least_similarity(labeller, labeller.vectors(texts), own.component))
 
 
-def _closeness(labeller: Labeller, texts: pa.Table) -> np.ndarray:
-    found = labeller.place(texts.append_column("pin", pa.nulls(len(texts), pa.string())))
-    return found.closeness[found.is_known]
+def _least_similarity(labeller: Labeller, vectors: np.ndarray, components: np.ndarray) -> float | None:
+    """Each text is taken out of its centre. Vectors that are no nearer to it than chance puts them get no threshold."""
+    rows = vectors.any(axis=1)
+    similarity = cosines(vectors[rows], labeller.vector_sums[components[rows]] - vectors[rows])
+    if not rows.any() or np.median(similarity) < _CHANCE_ERRORS / np.sqrt(vectors.shape[1]):
+        return None
+    return float(np.quantile(similarity, FALSE_ALARMS))
+
+
+def _placed(labeller: Labeller, texts: pa.Table) -> Placed:
+    return labeller.place(texts.append_column("pin", pa.nulls(len(texts), pa.string())))
 
 
 def _shuffled(texts: pa.Table) -> pa.Table:

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 LOG_SECONDS = 10.0
 _COMPILING = "Compiling kernels, which later runs reuse"
 
-Show = Callable[[Sequence[TraceRow], int], None]
+Show = Callable[[Sequence[TraceRow], int | None], None]
 
 
 class Progress:
@@ -63,7 +63,7 @@ class Progress:
 
     @contextmanager
     def sweeps(self) -> Iterator[Show]:
-        """Give a function that shows the trace so far and the number of sweeps left."""
+        """Give a function that shows the trace so far and the number of sweeps left, if that is known."""
         display = _Bar() if sys.stderr.isatty() and log.isEnabledFor(logging.INFO) else _Lines()
         try:
             yield display.show
@@ -106,10 +106,10 @@ class _Bar:
     def __init__(self) -> None:
         self.bar: tqdm | None = None
 
-    def show(self, trace: Sequence[TraceRow], steps_left: int) -> None:
+    def show(self, trace: Sequence[TraceRow], steps_left: int | None) -> None:
         if self.bar is None:
-            self.bar = tqdm(desc="Sweeps", initial=len(trace), total=len(trace) + steps_left, unit="sweep")
-        self.bar.total = len(trace) + steps_left
+            self.bar = tqdm(desc="Sweeps", initial=len(trace), unit="sweep")
+        self.bar.total = None if steps_left is None else len(trace) + steps_left
         if trace:
             self.bar.set_postfix_str(_findings(trace[-1]), refresh=False)
         self.bar.update(len(trace) - self.bar.n)
@@ -123,9 +123,13 @@ class _Lines:
     def __init__(self) -> None:
         self.due = 0.0
 
-    def show(self, trace: Sequence[TraceRow], steps_left: int) -> None:
-        if trace and (time.monotonic() >= self.due or not steps_left):
-            self.due = time.monotonic() + LOG_SECONDS
+    def show(self, trace: Sequence[TraceRow], steps_left: int | None) -> None:
+        if not trace or (time.monotonic() < self.due and steps_left != 0):
+            return
+        self.due = time.monotonic() + LOG_SECONDS
+        if steps_left is None:
+            log.info("Searching, sweep %d: %s", len(trace), _findings(trace[-1]))
+        else:
             left = f", about {tqdm.format_interval(steps_left * trace[-1].seconds)} left" if steps_left else ""
             log.info("Iteration %d of %d: %s%s", len(trace), len(trace) + steps_left, _findings(trace[-1]), left)
 

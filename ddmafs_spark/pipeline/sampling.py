@@ -8,13 +8,14 @@ from ddmafs_spark.core.data import Corpus
 from ddmafs_spark.core.method import Adaptive
 from ddmafs_spark.core.paper import Paper
 from ddmafs_spark.core.results import Fit, TraceRow
+from ddmafs_spark.pipeline.progress import Show
 from ddmafs_spark.pipeline.runtime import Runtime
 
 
 def sample(corpus: Corpus, fingerprint: str, settings: FitSettings, runtime: Runtime) -> tuple[Fit, list[TraceRow]]:
     """Fit the corpus, from its checkpoint if there is one."""
-    method, checkpoints = _method(corpus, settings), runtime.checkpoints
     with runtime.progress.sweeps() as show:
+        method, checkpoints = _method(corpus, settings, show), runtime.checkpoints
 
         def watch(position: loop.Position[Any], steps_left: int) -> None:
             if checkpoints:
@@ -24,7 +25,7 @@ def sample(corpus: Corpus, fingerprint: str, settings: FitSettings, runtime: Run
         return loop.run(method, checkpoints.resume(fingerprint) if checkpoints else None, watch)
 
 
-def _method(corpus: Corpus, settings: FitSettings) -> loop.Method[Any]:
+def _method(corpus: Corpus, settings: FitSettings, show: Show) -> loop.Method[Any]:
     if settings.model.method == "paper":
         return Paper(corpus, settings.model)
-    return Adaptive(corpus, settings.model)
+    return Adaptive(corpus, settings.model, lambda trace: show(trace, None))

@@ -1,4 +1,4 @@
-"""Finding the topics that some words belong to, over the whole vocabulary."""
+"""Finding the topics that some words belong to, over the whole vocabulary, and by meaning if there is an encoder."""
 
 import numpy as np
 import pyarrow as pa
@@ -6,8 +6,11 @@ import scipy.sparse as sp
 from scipy.special import betainc
 
 from ddmafs_spark.core.evidence import selection
+from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.errors import UserError
+from ddmafs_spark.model.closeness import cosines
 from ddmafs_spark.model.hierarchy import positions
+from ddmafs_spark.model.labelling import Labeller
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.summary.hidden import hidden_indices
 from ddmafs_spark.summary.marks import marks_of
@@ -33,7 +36,7 @@ def search(model: TopicModel, query: str, top: int = 5) -> pa.Table:
         raise UserError(f"The query must be some words, but is {query!r}.")
     if not isinstance(top, int | np.integer) or top < 1:
         raise UserError(f"--top must be a whole number of at least 1, but is {top!r}.")
-    best = _best_of_clusters(model, _by_words(model, query))[:top]
+    best = _best_of_clusters(model, np.maximum(_by_words(model, query), _by_meaning(model, query)))[:top]
     levels = marks_of(model) if best else []
     marks = {id_: shown for one in levels for id_, *shown in zip(one.ids, one.labels, one.top_words, strict=True)}
     sizes = model.sizes[~model.fit.parameters.is_long].sum(axis=0)
@@ -73,8 +76,20 @@ def _by_words(model: TopicModel, query: str) -> np.ndarray:
     rest = np.maximum(of_word - shared, 0)
     chance = betainc(shared + 1e-9, rest + 1, np.minimum(of_topic / documents.sum(), 1))
     has_word = (shared > 0) & ((chance < _BY_CHANCE) | (rest < 1e-6))
-    cosines = np.minimum(shared / np.sqrt(np.maximum(of_word * of_topic, 1e-9)), 1)
-    return has_word.any(axis=0) * cosines.sum(axis=0) / max(len(words), 1)
+    overlaps = np.minimum(shared / np.sqrt(np.maximum(of_word * of_topic, 1e-9)), 1)
+    return has_word.any(axis=0) * overlaps.sum(axis=0) / max(len(words), 1)
+
+
+def _by_meaning(model: TopicModel, query: str) -> np.ndarray:
+    """(T,) the cosine of the query's vector and each topic's centre, or 0 where such a text would be a weak fit."""
+    source, nothing = model.sources[0], np.zeros(model.members.shape[0])
+    least = model.thresholds.get(source.name)
+    if not (model.space and model.space.encoder and least and least.vector is not None):
+        return nothing
+    labeller = Labeller.of(model, [source]).with_encoder()
+    vector = labeller.vectors(labeller.tokenised(input_table(source.name, [_valid(query)])))[0]
+    found = cosines(vector, model.members @ labeller.vector_sums)
+    return np.where(found > max(least.vector, 0), found, nothing)
 
 
 def _best_of_clusters(model: TopicModel, relevance: np.ndarray) -> list[tuple[int, int, float]]:
@@ -94,5 +109,8 @@ def _counts(model: TopicModel) -> sp.csr_matrix:
 
 
 def _terms(model: TopicModel, text: str) -> pa.Array:
-    valid = text.encode(errors="replace").decode()
-    return model.tokeniser.tokenise(pa.array([valid], pa.string())).terms.flatten().unique()
+    return model.tokeniser.tokenise(pa.array([_valid(text)], pa.string())).terms.flatten().unique()
+
+
+def _valid(text: str) -> str:
+    return text.encode(errors="replace").decode()

@@ -94,6 +94,20 @@ def test_a_vector_is_enough_for_a_cluster_and_so_are_words(encoded, given):
     assert given.assignments.status[[0, 1, 9]].tolist() == ["ok", "missing", "ok"]
 
 
+def test_a_text_whose_vector_is_far_from_every_topic_is_a_weak_fit(encoded):
+    stray = " ".join(word(11, rank) for rank in range(6))
+    own = encoded.assign(planted(200, 6, seed=5).text)
+    assert encoded.assign([stray])[0].weak_fit
+    assert np.mean([one.weak_fit for one in own]) < 0.15
+
+
+def test_search_finds_a_topic_by_a_word_that_only_the_encoder_knows(encoded, given):
+    topic = encoded.assign([" ".join(word(1, rank) for rank in range(6))])[0].cluster
+    assert encoded.search("beta").cluster.tolist() == [topic]
+    assert encoded.search(word(11, 0)).empty
+    assert given.search("beta").empty
+
+
 def test_each_distinct_text_is_encoded_once_even_if_the_run_is_interrupted(posts, encoder, seen, tmp_path, monkeypatch):
     monkeypatch.setattr(encoding, "ROUND_BYTES", 2_000)
     whole = ddmafs_spark.fit(posts, encoder=encoder)

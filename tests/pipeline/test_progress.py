@@ -1,8 +1,10 @@
 import logging
 import sys
 
+import ddmafs_spark
 from ddmafs_spark.core.results import TraceRow
 from ddmafs_spark.pipeline.progress import Progress
+from tests.planted import planted
 
 ROW = TraceRow(1, "sample", -1234.0, 5, 4, 3, 4, 3, 10, seconds=2.0)
 
@@ -29,3 +31,9 @@ def test_a_log_gets_a_few_plain_lines(capsys, caplog):
         "Iteration 3 of 3: 4 clusters, log likelihood -1,234",
     ]
     assert "\r" not in capsys.readouterr().err
+
+
+def test_the_search_is_heard_from_its_first_sweep(caplog):
+    caplog.set_level(logging.INFO, "ddmafs_spark")
+    ddmafs_spark.fit(planted(200, 6))
+    assert any(line.startswith("Searching, sweep 1: ") for line in caplog.messages)

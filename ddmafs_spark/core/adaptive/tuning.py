@@ -38,6 +38,8 @@ class Tuning:
     first_sweeps: int = 20
     birth_sweeps: int = 4
     path_sweeps: int = 3
+    # Sweeps have settled when their score rises by less than this share. Less is slower, and a little better.
+    settled: float = 0.002
     # Topics that can join for less than this are one. More swallows small topics; less leaves large ones split.
     merge_limit: float = 0.25
     # The share of the topics that one round of merges may remove. Less is slower and safer.

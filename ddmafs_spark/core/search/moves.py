@@ -1,6 +1,6 @@
 """The moves of the search. Each takes a level of topics and returns a better one, from sweeps on any engine."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -21,6 +21,8 @@ from ddmafs_spark.core.results import TraceRow
 from ddmafs_spark.core.search.births import as_if_grown, seed_words
 from ddmafs_spark.core.search.merge_costs import MergeCosts, cheapest_first
 from ddmafs_spark.core.search.soft_assignment import NAT, VOTES, Ballot, Votes, vote
+
+Watch = Callable[[Sequence[TraceRow]], None]
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ class Search:
     Attributes:
         fineness: what the learned β is divided by. A smaller β lets smaller topics live.
         trace: a row for each sweep.
+        watch: sees the trace after each sweep.
     """
 
     engine: Engine
@@ -88,6 +91,7 @@ class Search:
     n_named: int = 0
     fineness: float = 1.0
     trace: list[TraceRow] = field(default_factory=list)
+    watch: Watch | None = None
 
     def poll(self, tally: Tally, prior: Prior, **more: Any) -> tuple[Ballot, Votes]:
         """One sweep: broadcast the counts, let every document vote, and sum the votes. `more` is for the ballot."""
@@ -98,6 +102,8 @@ class Search:
         self.trace.append(
             trace_row(0, "search", log_likelihood, documents, prior.is_long, ballot.means.is_discriminative)
         )
+        if self.watch:
+            self.watch(self.trace)
         return ballot, votes
 
     def tally(self, level: Level) -> Tally:
@@ -115,6 +121,15 @@ class Search:
         """A few sweeps, of which the last but one learns."""
         for left in range(n_sweeps, 0, -1):
             level = self.sweep(level, learn=left == 2, **more)
+        return level
+
+    def polish(self, level: Level) -> Level:
+        """Learn the prior, and sweep while that still explains the texts better."""
+        level = self.sweeps(level, 2)
+        for _ in range(TUNING.first_sweeps):
+            last, level = level, self.sweep(level)
+            if level.gain - last.gain <= TUNING.settled * abs(level.gain):
+                break
         return level
 
     def settle(self, level: Level) -> Level:

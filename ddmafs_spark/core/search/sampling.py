@@ -11,7 +11,7 @@ from ddmafs_spark.core.adaptive.tuning import TUNING
 from ddmafs_spark.core.data import FREE, Block, Corpus
 from ddmafs_spark.core.results import TraceRow
 from ddmafs_spark.core.search.births import first_topics
-from ddmafs_spark.core.search.moves import Level, Search, scatter
+from ddmafs_spark.core.search.moves import Level, Search, Watch, scatter
 from ddmafs_spark.core.search.neighbours import with_neighbours
 from ddmafs_spark.core.threads import ThreadEngine
 
@@ -34,11 +34,16 @@ def sample_sizes(corpus: Corpus, search_size: int) -> np.ndarray:
 
 
 def search_sample(
-    sample: Sequence[Block], corpus: Corpus, target: int | None, most_topics: int, rng: np.random.Generator
+    sample: Sequence[Block],
+    corpus: Corpus,
+    target: int | None,
+    most_topics: int,
+    rng: np.random.Generator,
+    watch: Watch | None,
 ) -> tuple[list[Level], list[TraceRow]]:
     """Every level on the way from the finest topics down to two, and the trace. The way passes through `target`."""
     blocks = [*sample, *seed_documents(corpus)]
-    search = Search(ThreadEngine(blocks), rng, corpus.n_named)
+    search = Search(ThreadEngine(blocks), rng, corpus.n_named, watch=watch)
     starts = _named_starts(blocks, corpus, rng)
     n_first = first_topics(sum(map(len, blocks)))
     for search.fineness in FINENESSES if target else (1,):
