@@ -1,9 +1,10 @@
-"""Take each of `adaptive`'s changes out in turn, and print what that does to NMI with the number of clusters inferred.
+"""Take each part of `adaptive` out in turn, or move a constant, and print what that does to NMI.
 
 python -m benchmarks.ablation DATA --work WORK
+
+The corpora are scored in two groups, so that a value which suits one can be judged on the other.
 """
 
-import math
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -13,92 +14,61 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.corpora import PAIRED, TABLES, Case
-from benchmarks.harness import Runs, parser, print_table, spread
+from benchmarks.corpora import FIRST, TABLES, Case
+from benchmarks.harness import Runs, parser, print_table
 from benchmarks.quality import measure
+from ddmafs_spark.core.adaptive.tuning import TUNING
 
 
 @dataclass(frozen=True)
-class Without:
-    """Names under `core.adaptive` with what stands in for them, and settings. Some only matter with long documents."""
+class Change:
+    """Constants of `TUNING`, names under `core` with what stands in for them, and settings."""
 
+    tuning: dict[str, float] = field(default_factory=dict)
     patches: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
-    needs_long: bool = False
-
-
-def _no_pulls(documents: np.ndarray, *_: Any) -> np.ndarray:
-    return np.zeros(len(documents))
-
-
-def _nothing(*_: Any) -> None:
-    pass
 
 
 CHANGES = {
-    "A background for each source": Without({"prior.RATIO_PRIOR": 1e12}, needs_long=True),
-    "A prior that follows frequency": Without({"prior.SHAPE_POWER": 0.0}),
-    "Learned β (else 0.1)": Without({"prior.FIRST_BETA": 0.1, "search.learn_beta": lambda *_: 0.1}),
-    "Tied weights, κ": Without({"method.learn_pulls": _no_pulls, "weights.learn_pulls": _no_pulls}, needs_long=True),
-    "Learned ω (else 0.01)": Without({"exact._logit": lambda _: math.log(0.01 / 0.99)}, needs_long=True),
-    "Word weights, w": Without({"tally.WEIGHT_POWER": 0.0}),
-    "Trust": Without({"search.TRUST": (1.0, 1.0)}, needs_long=True),
-    "The power of 1.5": Without({f"{module}.SHARPNESS": 1.0 for module in ("prior", "votes", "search", "exact")}),
-    "A word counts once": Without(settings={"raw_counts": True}),
-    "Four votes (else one)": Without({"votes.VOTES": 1, "search.VOTES": 1}),
-    "Splits": Without({"start.refine": _nothing}),
-    "Broadening": Without({"start.broaden": _nothing}),
+    "β fixed at 0.1": Change({"first_beta": 0.1}, {"adaptive.learning.fitting_beta": lambda *_: 0.1}),
+    "No weights of words": Change(patches={"adaptive.learning._word_weights": lambda *given: given[2].word_weights}),
+    "One background for all sources": Change({"ratio_prior": 1e12}),
+    "No trust": Change({"least_trust": 1.0}),
+    "No births": Change(patches={"search.moves.Search.grow": lambda _, level, *__, **___: (level, False)}),
+    "Every repeat of a word counts": Change(settings={"raw_counts": True}),
+    **{
+        f"`{name}` {value}": Change({name: value})
+        for name, values in {"sharpness": (1.0, 2.0), "entropy_power": (0.1, 0.3), "merge_limit": (0.15, 0.4)}.items()
+        for value in values
+    },
 }
-# Two changes are meant for cases that the usual corpora lack. A sample of 30 texts is noisy, so these take more seeds.
-OWN_CASES = {
-    "Tied weights, κ": [Case(f"{name}, 30 short texts", name, name, n_short=30) for name in PAIRED],
-    "Trust": [Case(f"tweet89, with the long documents of {name}", "tweet89", name) for name in ("bbc", "papers3")],
-}
-OWN_SEEDS = 10
 
 
-def nmi_without(folder: Path, case: Case, change: str | None, seed: int) -> float:
+def nmi_with(folder: Path, case: Case, name: str | None, seed: int) -> float:
     """One fit."""
-    without = CHANGES[change] if change else Without()
-    with ExitStack() as stack:
-        for name, value in without.patches.items():
-            stack.enter_context(patch(f"ddmafs_spark.core.adaptive.{name}", value))
-        return measure(folder, case, seed, **without.settings)[0]
+    change = CHANGES[name] if name else Change()
+    with patch.dict(vars(TUNING), change.tuning), ExitStack() as stack:
+        for target, value in change.patches.items():
+            stack.enter_context(patch(f"ddmafs_spark.core.{target}", value))
+        return measure(folder, case, seed, **change.settings)[0]
 
 
-def rows_of(runs: Runs, changes: list[str]) -> Iterator[list[str]]:
-    """The whole method's NMI on each corpus, and then how much higher that is than without each change."""
+def rows_of(runs: Runs, names: list[str]) -> Iterator[list[str]]:
+    """The mean NMI of each group with the defaults, and then what each change adds to it."""
     cases = TABLES["inferred"]
+    is_first = np.array([case.corpus in FIRST for case in cases])
 
-    def scores(change: str | None) -> np.ndarray:
-        matters = [change and (case.corpus in PAIRED or not CHANGES[change].needs_long) for case in cases]
-        calls = [
-            (runs.data, case, change if is_taken_out else None, seed)
-            for case, is_taken_out in zip(cases, matters, strict=True)
-            for seed in runs.seeds
-        ]
-        means = np.reshape(runs.map(nmi_without, calls), (len(cases), -1)).mean(axis=1)
-        return np.append(means, means.mean())
+    def means(name: str | None) -> np.ndarray:
+        calls = [(runs.data, case, name, seed) for case in cases for seed in runs.seeds]
+        scores = np.reshape(runs.map(nmi_with, calls), (len(cases), -1))
+        return np.array([scores[is_first].mean(), scores[~is_first].mean(), scores.mean()])
 
-    whole = scores(None)
-    yield ["NMI with all", *(f"{x:.3f}" for x in whole)]
-    for change in changes:
-        yield [change, *(f"{x:+.3f}" if x else "" for x in whole - scores(change))]
-
-
-def own_rows_of(runs: Runs, changes: list[str]) -> Iterator[list[str]]:
-    """NMI with and without a change on the cases that it is meant for, and the difference, seed by seed."""
-    for change in changes:
-        for case in OWN_CASES.get(change, ()):
-            whole, without = (
-                np.array(runs.map(nmi_without, [(runs.data, case, taken_out, seed) for seed in range(OWN_SEEDS)]))
-                for taken_out in (None, change)
-            )
-            yield [change, case.title, f"{whole.mean():.3f}", f"{without.mean():.3f}", spread(whole - without)]
+    defaults = means(None)
+    yield ["Defaults", *(f"{x:.3f}" for x in defaults)]
+    for name in names:
+        yield [name, *(f"{x:+.3f}" for x in means(name) - defaults)]
 
 
 if __name__ == "__main__":
-    options = parser(__doc__, CHANGES, seeds=3).parse_args()
-    titles = [case.title for case in TABLES["inferred"]]
-    print_table(["What it earns", *titles, "Mean"], rows_of(Runs.of(options), options.parts))
-    print_table(["Change", "Case", "With", "Without", "It earns"], own_rows_of(Runs.of(options), options.parts))
+    options = parser(__doc__, CHANGES, seeds=1).parse_args()
+    print_table(["Change", "First eight", "Other five", "All"], rows_of(Runs.of(options), options.parts))

@@ -11,13 +11,13 @@ import pandas as pd
 from benchmarks.harness import nmi
 from ddmafs_spark.config.model import ModelSettings
 from ddmafs_spark.core import loop
-from ddmafs_spark.core.adaptive import Adaptive
-from ddmafs_spark.core.adaptive.search import Search
 from ddmafs_spark.core.counts import sweep
 from ddmafs_spark.core.data import Block, Corpus
 from ddmafs_spark.core.kernel import sample_components
-from ddmafs_spark.core.labels import label
+from ddmafs_spark.core.labels import label, likeliest
+from ddmafs_spark.core.method import Adaptive
 from ddmafs_spark.core.paper import Paper
+from ddmafs_spark.core.search.moves import Search
 from ddmafs_spark.corpus.corpus_stats import corpus_stats
 from ddmafs_spark.synthetic import N_WORDS, paper_corpus
 
@@ -51,27 +51,37 @@ def run_chain(recipe: dict[str, int], values: dict[str, Any], seed: int) -> Chai
     """Draw a corpus from the seed, and fit it. `recipe` goes to `paper_corpus`, and `values` are settings."""
     made, settings = paper_corpus(seed, **recipe), ModelSettings(seed=seed, **values)
     engine = _Watching([Block.of(made.short, 0), Block.of(made.long, 1)])
-    totals, is_long, record = corpus_stats(engine.blocks, (2, N_WORDS)), np.array([False, True]), Search._record
+    totals, is_long, poll = corpus_stats(engine.blocks, (2, N_WORDS)), np.array([False, True]), Search.poll
     corpus = Corpus(engine, is_long, totals.documents, totals.word_counts, totals.log_coefficient)
 
-    def recording(search: Search) -> None:
-        record(search)
-        if search.learns:
-            order = np.argsort(search.documents.keys[search.is_short])
-            engine.draws.append(search.short_clusters()[order])
+    # Two searches run side by side, and the trace is of one. Its rows are known by their log likelihoods.
+    searched: dict[float, float] = {}
 
-    with patch.object(Search, "_record", recording):
+    def recording(search: Search, *arguments: Any, **more: Any) -> Any:
+        ballot, votes = poll(search, *arguments, **more)
+        searched[search.trace[-1].log_likelihood] = nmi(
+            made.short_labels, likeliest(engine.blocks[0], ballot.means).component
+        )
+        return ballot, votes
+
+    with patch.object(Search, "poll", recording):
         fit, rows = loop.run((Paper if settings.method == "paper" else Adaptive)(corpus, settings))
     trace, stride = pd.DataFrame(rows), STRIDES[settings.method]
-    trace.loc[::stride, "nmi"] = [nmi(made.short_labels, z) for z in engine.draws[-len(trace) :][::stride]]
-    found = [label(block, fit.parameters, fit.cluster_of, fit.temperature).cluster for block in engine.blocks]
+    trace["nmi"] = trace.log_likelihood.map(searched).astype(float)
+    trace.loc[trace.index[trace.phase != "search"][::stride], "nmi"] = [
+        nmi(made.short_labels, z) for z in engine.draws[::stride]
+    ]
+    cluster_of = fit.paths[fit.level][fit.cluster_of]
+    found = [
+        cluster_of[label(block, fit.parameters, fit.cluster_of, fit.temperature).component] for block in engine.blocks
+    ]
     labels = {"short": (made.short_labels, found[0]), "long": (made.long_labels, found[1])}
     chosen = fit.parameters.is_discriminative
     n_right = (chosen & made.is_discriminative).sum()
     figures = {
         "nmi": nmi(*labels["short"]),
         "nmi_long": nmi(*labels["long"]),
-        **loop.count_clusters(fit.evidence.documents, is_long),
+        **loop.count_clusters(fit.evidence.regrouped(cluster_of, cluster_of.max() + 1).documents, is_long),
         "words": chosen.sum(),
         "precision": n_right / max(chosen.sum(), 1),
         "recall": n_right / made.is_discriminative.sum(),

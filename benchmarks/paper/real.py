@@ -33,7 +33,8 @@ def fit_corpus(folder: Path, corpus: str, n_long: int | None, method: str, seed:
     sources, classes = Case(corpus, corpus, None if n_long == 0 else corpus, n_long).load(folder, seed)
     trained, rows = fit_texts(sources, method=method, seed=seed)
     clusters, model = rows["cluster"].fill_null(-1).to_numpy()[: len(classes)], trained.model
-    evidence, parameters = model.fit.evidence, model.fit.parameters
+    cluster_of, parameters = model.fit.paths[model.fit.level][model.fit.cluster_of], model.fit.parameters
+    evidence = model.fit.evidence.regrouped(cluster_of, cluster_of.max() + 1)
     counts = evidence.pooled(~parameters.is_long) + evidence.pooled(parameters.is_long).multiply(
         parameters.is_discriminative[:, None]
     )

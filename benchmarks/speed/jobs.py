@@ -1,7 +1,6 @@
 """Whole commands, timed from start to exit."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -10,23 +9,53 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+import numpy as np
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
+from benchmarks.corpora import MINILM, as_column, vectors_of
+from benchmarks.quality import levels_of
 from benchmarks.speed.corpus import Recipe
 from ddmafs_spark.summary.agreement import agreement, contingency
 
 MILLION, RARE_SHARE = 10**6, 0.0002
-GSDMM_SWEEPS = 30
+# The peer encodes one text in this many, and its time is scaled.
+ENCODED_EVERY = 40
 
 
 @dataclass(frozen=True)
 class Jobs:
-    """Runs each command in a process of its own, with `work` for the corpora and the outputs."""
+    """Runs each command in a process of its own, with `work` for the made-up corpora and the outputs."""
 
     work: Path
+    data: Path
 
-    def million(self, tweetopic_sweeps: int) -> dict[str, Any]:
-        """`fit` and `assign` on a million short texts, by default and on `rdd`, beside their peers."""
+    def reddit(self) -> dict[str, Any]:
+        """`reddit1m` with words, in process and on Spark, and how long sentence-transformers takes to encode it."""
+        short = self.data / "reddit1m" / "short.parquet"
+        found = {"fit": self._ddmafs("fit", "reddit", "--short", short), **self._quality("reddit", short)}
+        self._peer("encode", "encode.json", short, ENCODED_EVERY)
+        found["encoding"] = ENCODED_EVERY * json.loads((self.work / "encode.json").read_text())
+        return {**found, "rdd": self._probed("reddit-rdd", "--short", short)}
+
+    def vectors(self) -> dict[str, Any]:
+        """`reddit250k` from given vectors, beside EVoC. Both have compiled their code before."""
+        source, short, few = (
+            self.data / "reddit250k" / "short.parquet",
+            self.work / "v.parquet",
+            self.work / "f.parquet",
+        )
+        rows = pq.read_table(source).append_column("vector", as_column(vectors_of(source, MINILM)))
+        pq.write_table(rows, short)
+        pq.write_table(rows[:5000], few)
+        for path in few, short:
+            found = {"fit": self._ddmafs("fit", "vectors", "--short", path, "--vector-col", "vector")}
+            found["evoc"] = self._peer("evoc", "evoc.npy", path)
+        layers = [agreement(contingency(rows["label"].to_numpy(), one)).ami for one in np.load(self.work / "evoc.npy")]
+        return {**found, **self._quality("vectors", source), "evoc_ami": max(layers)}
+
+    def million(self) -> dict[str, Any]:
+        """`fit` and `assign` on a million made-up texts, by default and on `rdd`, beside their peers."""
         short = Recipe(MILLION).written(self.work) / "short"
         found = {"fit": self._ddmafs("fit", "million", "--short", short), **self._quality("million", short)}
         found["assign"] = self._ddmafs("assign", "assigned", "--short", short, "--model", self.work / "million")
@@ -35,50 +64,27 @@ class Jobs:
         found["assign_rdd"] = self._ddmafs("assign", "assigned", *on_rdd, "--model", self.work / "million")
         found["split"] = self._peer("split", "split", short)
         found["mllib"] = self._peer("mllib", "mllib/assignments", short)
-        found["mllib_nmi"] = self._quality("mllib", short)["nmi"]
-        seconds = self._peer("tweetopic", "tweetopic.json", short, tweetopic_sweeps)
-        parts = json.loads((self.work / "tweetopic.json").read_text())
-        # It set up twice, so that its sweeps could be timed apart. Each sweep does the same work.
-        untimed = parts["sweeps"] * (GSDMM_SWEEPS / tweetopic_sweeps - 1)
-        return {**found, "tweetopic": seconds - parts["set_up"] + untimed, "tweetopic_sweeps_run": tweetopic_sweeps}
+        found["mllib_nmi"] = agreement(contingency(*self._labels("mllib", short)[:2])).nmi
+        pairs = ("mllib", "fit"), ("mllib", "fit_rdd"), ("assign_rdd", "split")
+        return {**found, **{f"{a} / {b}": found[a] / found[b] for a, b in pairs}}
 
-    def small(self, corpus: Path) -> dict[str, float]:
-        """The second `fit` of a small corpus, beside a session that only reads and writes its rows."""
-        short, long = corpus / "short.parquet", corpus / "long.parquet"
-        self._ddmafs("fit", "small", "--short", short, "--long", long)
-        return {
-            "fit": self._ddmafs("fit", "small", "--short", short, "--long", long),
-            "bare": self._peer("bare", "bare", short, long),
-        }
+    def scaled(self, millions: int) -> dict[str, Any]:
+        """`fit` on `rdd`, with one long document to a hundred short texts, and one rare topic."""
+        corpus = Recipe(millions * MILLION, millions * MILLION // 100, rare=RARE_SHARE).written(self.work)
+        found = self._probed("scaled", "--short", corpus / "short", "--long", corpus / "long")
+        truth, clusters, _ = self._labels("scaled", corpus / "short")
+        is_its = clusters == np.bincount(clusters[truth == 0] + 1).argmax() - 1
+        rare = {"rare_precision": (truth[is_its] == 0).mean(), "rare_recall": is_its[truth == 0].mean()}
+        quality = {"nmi": agreement(contingency(truth, clusters)).nmi, "clusters": len(np.unique(clusters))}
+        return {"millions": millions, **found, **quality, **rare}
 
-    def scaled(self, short_texts: int) -> dict[str, Any]:
-        """`fit` with one long document to a hundred short texts, one rare topic, and a stopwatch on the engine."""
-        corpus, name = (
-            Recipe(short_texts, short_texts // 100, rare=RARE_SHARE).written(self.work),
-            f"scaled-{short_texts}",
-        )
-        found = self._probed(name, "--short", corpus / "short", "--long", corpus / "long", PROBE_ENGINE="1")
-        return {**found, **self._quality(name, corpus / "short"), "short_texts": short_texts}
-
-    def wide(self) -> dict[str, Any]:
-        """500 clusters over 250,000 words, under Spark's default limits on results and messages."""
-        short = Recipe(2 * MILLION, topics=500, words=250_000).written(self.work) / "short"
-        flags = "--short", short, "--n-clusters", 500, "--max-vocabulary", 250_000, "--min-documents", 1
-        found = self._probed("wide", *flags, "--iterations", 4)
-        return {**found, **self._quality("wide", short)}
-
-    def _probed(self, name: str, *flags: object, **environment: str) -> dict[str, Any]:
+    def _probed(self, name: str, *flags: object) -> dict[str, Any]:
         result, out = self.work / f"{name}.json", self._fresh(name)
-        seconds = _timed(
-            "benchmarks.speed.probe", result, "fit", "--engine", "rdd", "--out", out, *flags, **environment
-        )
-        found, trace = json.loads(result.read_text()), pd.read_parquet(out / "trace")
-        return {
-            **found,
-            "seconds": seconds - found["probing"],
-            "timings": json.loads((out / "run.json").read_text())["timings"],
-            "iteration": trace[trace.phase == "sample"].seconds.median(),
-        }
+        seconds = _timed("benchmarks.speed.probe", result, "--out", out, *flags)
+        found = json.loads(result.read_text())
+        seconds -= found.pop("probing")
+        timings = json.loads((out / "run.json").read_text())["timings"]
+        return {"seconds": seconds, "driver_share": 1 - found["in_jobs"] / seconds, **found, "timings": timings}
 
     def _ddmafs(self, command: str, name: str, *flags: object) -> float:
         return _timed("ddmafs_spark", command, "--out", self._fresh(name), *flags)
@@ -90,24 +96,27 @@ class Jobs:
         shutil.rmtree(self.work / name, ignore_errors=True)
         return self.work / name
 
-    def _quality(self, name: str, short: Path) -> dict[str, float]:
-        """NMI, the clusters found, and how well the cluster with most of topic 0 matches that topic."""
-        rows = pd.read_parquet(self.work / name / "assignments", dtype_backend="pyarrow")
-        rows = rows[rows.source == "short"] if "source" in rows else rows
-        # A text's id is its row number.
-        truth = pd.read_parquet(short, columns=["label"]).label.to_numpy()[rows.id.astype("int64[pyarrow]").to_numpy()]
-        found = rows.cluster.fillna(-1).to_numpy()
-        is_its = found == pd.Series(found[truth == 0]).mode()[0]
+    def _labels(self, name: str, short: Path) -> tuple[np.ndarray, np.ndarray, Any]:
+        """The short texts' classes and clusters, and their rows of the output."""
+        rows, truth = pq.read_table(self.work / name / "assignments"), pq.read_table(short, columns=["id", "label"])
+        rows = rows.filter(pc.equal(rows["source"], "short")) if "source" in rows.column_names else rows
+        classes = truth["label"].take(pc.index_in(rows["id"], truth["id"])).to_numpy()
+        return classes, rows["cluster"].fill_null(-1).to_numpy(), rows
+
+    def _quality(self, name: str, short: Path) -> dict[str, Any]:
+        """The NMI and AMI of the clusters, and each level's topics and AMI."""
+        truth, clusters, rows = self._labels(name, short)
+        levels = {len(np.unique(one[one >= 0])): agreement(contingency(truth, one)).ami for one in levels_of(rows)}
+        found = agreement(contingency(truth, clusters))
         return {
-            "nmi": agreement(contingency(truth, found)).nmi,
-            "clusters": rows.cluster.nunique(),
-            "topic_0_precision": (truth[is_its] == 0).mean(),
-            "topic_0_recall": is_its[truth == 0].mean(),
+            "nmi": found.nmi,
+            "ami": found.ami,
+            "clusters": len(np.unique(clusters[clusters >= 0])),
+            "levels": levels,
         }
 
 
-def _timed(module: str, *arguments: object, **environment: str) -> float:
+def _timed(module: str, *arguments: object) -> float:
     started = time.perf_counter()
-    command = [sys.executable, "-m", module, *map(str, arguments)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env={**os.environ, **environment})
+    subprocess.run([sys.executable, "-m", module, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - started

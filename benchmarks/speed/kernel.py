@@ -1,21 +1,17 @@
 """The z kernel on one core, beside SciPy and tweetopic."""
 
-import multiprocessing
-import time
 import timeit
 from collections.abc import Callable
-from functools import cache
-from threading import Barrier
 
 import numpy as np
 import scipy.sparse as sp
 
 from benchmarks.speed.corpus import SHORT_LENGTH, Recipe
 from benchmarks.speed.peers import tweetopic_seconds
-from benchmarks.speed.probe import TURNS
 from ddmafs_spark.core.counts import sweep
 from ddmafs_spark.core.data import Block
 from ddmafs_spark.core.kernel import sample_components
+from ddmafs_spark.core.lifts import to_dense
 from ddmafs_spark.core.results import Parameters
 from ddmafs_spark.corpus.vocabulary import count_matrix
 
@@ -28,42 +24,20 @@ def compare() -> dict[str, float]:
     """Documents a second."""
     matrix, blocks, parameters = _fitted()
     pieces = [matrix[first : first + SCIPY_ROWS].astype(np.float32) for first in range(0, DOCUMENTS, SCIPY_ROWS)]
-    few = matrix[:TWEETOPIC_DOCUMENTS]
+    few, table = matrix[:TWEETOPIC_DOCUMENTS], to_dense(parameters.lifts)
     tweetopic_seconds(few[:100], 1)
     return {
         "z": _rate(lambda: [sample_components(block, parameters, np.uint64(1))[0] for block in blocks]),
         "z_and_counts": _rate(lambda: sweep(blocks, (parameters, np.uint64(1)))),
-        "scipy": _rate(lambda: [(piece @ parameters.log_lift)[0, 0] for piece in pieces]),
+        "scipy": _rate(lambda: [(piece @ table)[0, 0] for piece in pieces]),
         "tweetopic": 2 * TWEETOPIC_DOCUMENTS / (tweetopic_seconds(few, 3) - tweetopic_seconds(few, 1)),
     }
-
-
-def two_process_gain() -> float:
-    """How much more two independent processes sweep than one does, over as many turns as the engine gets."""
-    context = multiprocessing.get_context("spawn")
-    with context.Manager() as manager, context.Pool(2) as pool:
-        turns = [
-            [sum(pool.map(_rate_after, [manager.Barrier(count)] * count, 1)) for count in (1, 2)] for _ in range(TURNS)
-        ]
-    one, two = np.max(turns, axis=0)
-    return two / one
-
-
-def _rate_after(barrier: Barrier) -> float:
-    _, blocks, parameters = _fitted()
-    sweep(blocks, (parameters, np.uint64(1)))
-    barrier.wait()
-    started, rounds = time.perf_counter(), 12
-    for _ in range(rounds):
-        sweep(blocks, (parameters, np.uint64(1)))
-    return rounds * DOCUMENTS / (time.perf_counter() - started)
 
 
 def _rate(work: Callable[[], object]) -> float:
     return DOCUMENTS / min(timeit.repeat(work, number=1, repeat=6))
 
 
-@cache
 def _fitted() -> tuple[sp.csr_matrix, list[Block], Parameters]:
     """Texts, and the parameters that their true topics give."""
     recipe = Recipe(DOCUMENTS)
@@ -72,6 +46,6 @@ def _fitted() -> tuple[sp.csr_matrix, list[Block], Parameters]:
     counts = (matrix.T @ sp.eye(recipe.topics, format="csr")[topics]).toarray() + 0.1
     table = np.ascontiguousarray(np.log(counts / counts.sum(axis=0)), np.float32)
     flat, ones = np.zeros((1, recipe.topics)), np.ones((1, recipe.words), np.float32)
-    parameters = Parameters(table, 0 * ones, flat, flat, ones[0] > 0, np.array([False]), ones)
+    parameters = Parameters.dense(table, 0 * ones, flat, flat, ones[0] > 0, np.array([False]), ones)
     whole = Block.of(matrix)
     return matrix, [whole.take(rows) for rows in np.arange(DOCUMENTS).reshape(-1, BLOCK_ROWS)], parameters

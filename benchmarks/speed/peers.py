@@ -5,17 +5,15 @@ import io
 import json
 import sys
 import time
+from pathlib import Path
 from typing import Any
+
+import numpy as np
+import pyarrow.parquet as pq
 
 from ddmafs_spark.spark.session import local_session
 
 CLUSTERS = 100
-
-
-def bare(out: str, *inputs: str) -> None:
-    """Read the rows and write them back."""
-    with local_session(False, {}) as spark:
-        spark.read.parquet(*inputs).write.mode("overwrite").parquet(out)
 
 
 def split(out: str, short: str) -> None:
@@ -51,20 +49,29 @@ def tweetopic_seconds(matrix: Any, sweeps: int) -> float:
     return time.perf_counter() - started
 
 
-def tweetopic(out: str, short: str, sweeps: str) -> None:
-    """Vectorise and fit, and save how long the sweeps took."""
-    from pathlib import Path
+def encode(out: str, short: str, every: str) -> None:
+    """Encode one text in `every` with sentence-transformers, and save the seconds. Loading is left out."""
+    from sentence_transformers import SentenceTransformer
 
-    import pandas as pd
-    from sklearn.feature_extraction.text import CountVectorizer
+    texts = pq.read_table(short)["text"].to_pylist()[:: int(every)]
+    model, started = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu"), time.perf_counter()
+    model.encode(texts)
+    Path(out).write_text(json.dumps(time.perf_counter() - started))
 
-    matrix = CountVectorizer(min_df=2).fit_transform(pd.read_parquet(short).text)
-    tweetopic_seconds(matrix[:100], 1)  # It compiles on first use.
-    setting_up = tweetopic_seconds(matrix, 0)
-    Path(out).write_text(
-        json.dumps({"set_up": setting_up, "sweeps": tweetopic_seconds(matrix, int(sweeps)) - setting_up})
-    )
+
+def evoc(out: str, short: str) -> None:
+    """Cluster the column `vector`, and save each layer with its outliers given to the nearest cluster."""
+    from evoc import EVoC
+
+    from benchmarks.today import without_outliers
+
+    column = pq.read_table(short)["vector"].combine_chunks()
+    known = column.flatten().to_numpy().reshape(len(column) - column.null_count, -1).copy()
+    layers = EVoC(random_state=0).fit(known).cluster_layers_
+    found = np.full((len(layers), len(column)), -1)
+    found[:, np.array(column.is_valid())] = [without_outliers(layer, known) for layer in layers]
+    np.save(out, found)
 
 
 if __name__ == "__main__":
-    {peer.__name__: peer for peer in (bare, split, mllib, tweetopic)}[sys.argv[1]](*sys.argv[2:])
+    {peer.__name__: peer for peer in (split, mllib, encode, evoc)}[sys.argv[1]](*sys.argv[2:])
