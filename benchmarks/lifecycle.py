@@ -1,4 +1,4 @@
-"""Measure updates, refits, named sources, pins and the score, and print the tables of docs/guides/lifecycle.md.
+"""Measure updates, refits, named sources, pins and the score.
 
 python -m benchmarks.lifecycle DATA [--parts events tenths]
 """

@@ -24,7 +24,7 @@ def theme_table(
     counts = [_level_near(model, min(round(math.sqrt(n_clusters)), MOST_BROAD), MOST_BROAD)]
     if n_clusters > _NARROW_FROM:
         counts.append(_level_near(model, round(math.sqrt(counts[0] * n_clusters)), n_clusters))
-    namer, theme_of, rows = Namer(model), np.full(n_clusters, -1, np.int32), list[dict[str, Any]]()
+    namer, theme_of, rows = Namer(model), np.full(n_clusters, -1, np.int32), list[tuple[Any, ...]]()
     shown = {row["topic"]: row for row in topics.select(["topic", "label", "top_words"]).to_pylist()}
     for count in counts:
         group_of, above = cut(model.tree, count), theme_of.copy()
