@@ -27,11 +27,18 @@ def pytest_collection_modifyitems(items):
             item.add_marker("spark")
         if not (SLOW_FIXTURES.intersection(item.fixturenames) or any(map(item.get_closest_marker, ("spark", "slow")))):
             item.add_marker("quick")
+        # With several workers, a file's tests stay together, so that its fixtures are made once.
+        item.add_marker(pytest.mark.xdist_group(f"{item.path.stem}-{item.path.parent.name}-{uses_spark(item)}"))
 
 
+def uses_spark(item):
+    return item.get_closest_marker("spark") is not None
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_finish(session):
     # A command uses a session that is active, so the tests of the local way run before there is one.
-    session.items.sort(key=lambda item: item.get_closest_marker("spark") is not None)
+    session.items.sort(key=uses_spark)
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,9 @@ def folder(tmp_path_factory):
     """A small corpus whose articles have so many rare words that its model is too large for a message."""
     folder, articles = tmp_path_factory.mktemp("connect"), planted(24, 120, seed=1)
     rare = ["".join("bcdfghjklmnpqrtvwxz"[digit] for digit in digits) for digits in np.ndindex(19, 19, 19, 19)]
-    lists = [f"{copy} " + " ".join(rare[part:RARE_WORDS:10]) for part in range(10) for copy in ("alpha", "beta")]
+    # Each word is in two lists, which are not near-copies.
+    grid = np.reshape(rare[:RARE_WORDS], (10, 10, -1))
+    lists = [" ".join(one.ravel()) for one in (*grid, *grid.swapaxes(0, 1))]
     pd.concat([articles, pd.DataFrame({"id": map(str, range(20)), "text": lists})]).to_parquet(
         folder / "articles.parquet"
     )

@@ -47,7 +47,8 @@ def test_the_papers_synthetic_recipe(n_long, least_nmi):
         made = paper_corpus(seed, n_long=n_long)
         model = fit(corpus_of([made.short, made.long], [False, True]), seed=seed)
         scores.append(nmi(made.short_labels, labels(model, made.short)))
-        assert np.count_nonzero(model.evidence.documents, axis=1).tolist() == [5, 6]
+        found = loop.count_clusters(model.evidence.documents, model.parameters.is_long)
+        assert (found["k_short_large"], found["k_long"]) == (5, 6)
         chosen = model.parameters.is_discriminative
         assert (chosen & made.is_discriminative).sum() >= 0.9 * max(chosen.sum(), made.is_discriminative.sum())
     assert np.mean(scores) >= least_nmi

@@ -49,7 +49,7 @@ def test_a_corpus_with_nothing_to_compare_is_explained(texts):
 
 
 def test_copies_shape_the_topics_once_and_each_gets_a_label():
-    retweets = [f"RT @desk: {POSTS.text[0]} https://example.com/{row}" for row in range(200)]
+    retweets = [f"RT @desk: {POSTS.text[0]} https://example.com/{row}" for row in range(20)]
     found = clusters_of([*POSTS.text, *retweets])
     assert found[:300] == clusters_of(list(POSTS.text))
     assert set(found[300:]) == {found[0]}

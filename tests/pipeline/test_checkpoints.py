@@ -54,7 +54,8 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, method, stop_at):
     with pytest.raises(Stopped):
         attempt(tmp_path / "broken", stop_at, method=method)
     resumed, resumed_at, versions = attempt(tmp_path / "broken", method=method)
-    assert resumed_at == len(unbroken.trace) - 13 + stop_at
+    # The search's first position comes before the step that starts the 12 sweeps.
+    assert resumed_at == len(unbroken.trace) - 12 + max(stop_at - (2 if method == "adaptive" else 1), 0)
     assert versions == {"short": 7}
     assert to_files(resumed.model) == to_files(unbroken.model)
     assert [row.log_likelihood for row in resumed.trace] == [row.log_likelihood for row in unbroken.trace]

@@ -1,7 +1,7 @@
 import pytest
 
+from ddmafs_spark.core import threads
 from ddmafs_spark.model.store import to_files
-from ddmafs_spark.pipeline import runtime
 from ddmafs_spark.workflows.in_process import fit_texts
 from tests.planted import planted
 
@@ -10,10 +10,10 @@ from tests.planted import planted
 def test_threads_change_nothing(method, monkeypatch):
     texts = {"short": list(planted(600, 6).text), "long": list(planted(30, 90, seed=1).text)}
     alone = fit_texts(texts, method=method, iterations=6)[0]
-    engines, engine_type = [], runtime.ThreadEngine
-    monkeypatch.setattr(runtime, "ThreadEngine", lambda shares: engines.append(shares) or engine_type(shares))
-    monkeypatch.setattr(runtime, "THREAD_WORDS", 100)
-    monkeypatch.setattr(runtime.os, "cpu_count", lambda: 3)
+    sizes, pool = set(), threads.ThreadPoolExecutor
+    monkeypatch.setattr(threads, "ThreadPoolExecutor", lambda n: sizes.add(n) or pool(n))
+    monkeypatch.setattr(threads, "PIECE_WORDS", 100)
+    monkeypatch.setattr(threads.os, "cpu_count", lambda: 3)
     monkeypatch.setattr("ddmafs_spark.corpus.blocks.BLOCK_WORDS", 500)
     assert to_files(fit_texts(texts, method=method, iterations=6)[0].model) == to_files(alone.model)
-    assert [bool(share) for share in engines[0]] == [True] * 3
+    assert sizes == {3}

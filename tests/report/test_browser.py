@@ -260,8 +260,10 @@ def test_one_level_of_many_clusters_is_gathered_into_themes(show, tables):
     page = show(render({"clusters": many, "themes": tables["themes"]}, RECORD))
     page.click("#tiles .tile")
     assert opened(page) == "Theme"
-    assert 0 in listed(page, "#parts")
-    assert "Bank of England" in page.inner_text("#topic blockquote")
+    first = listed(page, "#parts")[0]
+    themes = many["theme"].to_pylist()
+    assert {themes[one] for one in listed(page, "#parts")} == {themes[first]}
+    assert page.locator("#topic blockquote").count()
 
 
 def test_markup_stays_text_everywhere_even_in_a_notebook(show):

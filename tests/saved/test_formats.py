@@ -39,7 +39,7 @@ def opened(folder):
     return from_files(lambda name: (folder / name).read_bytes())
 
 
-@pytest.mark.parametrize("folder", [MODEL, EDITED])
+@pytest.mark.parametrize("folder", [MODEL, EDITED, HERE / "model-2"])
 @pytest.mark.parametrize("is_saved_again", [False, True])
 def test_the_model_gives_the_labels_that_it_gave(folder, is_saved_again):
     model = local(from_files(to_files(opened(folder)).__getitem__)) if is_saved_again else load_model(folder)
@@ -78,10 +78,10 @@ def test_a_damaged_model_gets_a_clear_message(tmp_path, name, damage):
         load_model(tmp_path / "out")
 
 
-@pytest.mark.parametrize("method", ["adaptive", "paper"])
-def test_the_checkpoint_is_resumed(tmp_path, method):
+@pytest.mark.parametrize("saved", ["checkpoint-1/adaptive", "checkpoint-1/paper", "checkpoint-2"])
+def test_the_checkpoint_is_resumed(tmp_path, saved):
     corpus, folder = json.loads((CHECKPOINTS / "corpus.json").read_text()), tmp_path / "work"
-    shutil.copytree(CHECKPOINTS / method, folder)
+    shutil.copytree(HERE / saved, folder)
     settings = FitSettings.pick(json.loads((folder / "inputs.json").read_text())["settings"])
     checkpoints = Checkpoints(open_folder(str(folder), None), settings.flat(), 60)
     assert checkpoints.pinned_versions() == {"short": 7}

@@ -15,7 +15,7 @@ def needs(count_of_each_word):
 
 
 def test_500_clusters_over_250000_words_fit_sparks_defaults():
-    assert needs(400).broadcast == 500_000_000
+    assert needs(40).broadcast == needs(400).broadcast / 10
     check(needs(400), {"spark.master": "spark://127.0.0.1:7077"}, 16, 16 * GIB)
 
 

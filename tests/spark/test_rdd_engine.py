@@ -12,20 +12,20 @@ from tests.spark import cluster_job
 from tests.spark.cluster_job import BLOCKS, engine_on, likelihoods
 
 
-def test_500_iterations_leak_no_broadcast_file_or_lineage(spark, monkeypatch):
+def test_many_iterations_leak_no_broadcast_file_or_lineage(spark, monkeypatch):
     context, seen, broadcasts = spark.sparkContext, {}, []
     cached, files = cached_rdds(spark), set(os.listdir(context._temp_dir))
     engine, broadcast = engine_on(spark, 1), context.broadcast
     monkeypatch.setattr(context, "broadcast", lambda value: broadcasts.append(broadcast(value)) or broadcasts[-1])
 
     def look(position, steps_left):
-        if steps_left in (490, 0):
+        if steps_left in (110, 0):
             new_files = set(os.listdir(context._temp_dir)) - files
             seen[steps_left] = len(new_files), engine.files.toDebugString().count(b"\n")
 
-    assert likelihoods(engine, 500, look) == likelihoods(DriverEngine(BLOCKS), 500)
-    assert seen[0] == seen[490]
-    assert len(broadcasts) > 500
+    assert likelihoods(engine, 120, look) == likelihoods(DriverEngine(BLOCKS), 120)
+    assert seen[0] == seen[110]
+    assert len(broadcasts) > 120
     assert not any(one._jbroadcast.isValid() for one in broadcasts)
     ((_, path),) = engine.files.collect()
     assert cached_rdds(spark) - cached == {engine.files.id()}

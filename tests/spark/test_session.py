@@ -24,7 +24,8 @@ from ddmafs_spark.spark.session import job_session
 with job_session(needs_delta=False, needs_catalog=True) as spark:
     assert spark.conf.get("spark.driver.bindAddress") == "127.0.0.1" and spark.sparkContext.uiWebUrl is None
     assert spark.sparkContext.parallelize([0], 1).map(lambda _: print("noise") or sys.prefix).first() == sys.prefix
-    Output(spark, OutputSettings(out="out", out_tables="kept")).publish({"clusters": pa.table({"n": [7]})}, {}, {})
+    with Output(spark, OutputSettings(out="out", out_tables="kept")) as output:
+        output.publish({"clusters": pa.table({"n": [7]})}, {}, {})
     jvm = spark.sparkContext._gateway.proc
 assert jvm.poll() is not None
 

@@ -81,6 +81,7 @@ def _model(table, index, sources, settings):
         is_long=np.array([kind.is_long for kind in kinds]),
         word_weights=np.ones((len(kinds), len(vocabulary)), np.float32),
     )
+    parameters.levels = [parameters]
     fit = Fit(parameters, np.arange(n_clusters), Evidence(words, *totals), None, None)
     return TopicModel(settings, vocabulary, kinds, TopicTree.of([cluster_id(np.arange(n_clusters))]), fit)
 

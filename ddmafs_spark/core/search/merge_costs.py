@@ -29,9 +29,14 @@ SLIGHT = 0.1
 
 
 class MergeCosts:
-    """The costs of joining pairs of one level's topics. Pairs are (2, n) arrays."""
+    """The costs of joining pairs of one level's topics. Pairs are (2, n) arrays.
 
-    def __init__(self, tally: Tally, prior: Prior) -> None:
+    A topic is born from the best of all words, so chance alone gives it about the log of their number in nats. That is
+    taken off each loss, unless the topics `are_settled`: those of an earlier fit have paid it.
+    """
+
+    def __init__(self, tally: Tally, prior: Prior, are_settled: bool = False) -> None:
+        self._by_chance = 0.0 if are_settled else np.log(len(prior.frequency))
         self.tally, self.prior, self.columns = tally, prior, tally.words.tocsc()
         binned = sp.csr_matrix((prior.word_weights, (prior.bins, np.arange(len(prior.bins)))))
         # Under the model's flatter prior each topic must first learn the background, which would favour any merge.
@@ -53,8 +58,7 @@ class MergeCosts:
 
     def costs(self, pairs: np.ndarray) -> np.ndarray:
         """The merge cost of each pair."""
-        # A topic is born from the best of all words, so chance alone gives it about the log of their number.
-        loss = self.losses(pairs) - np.log(len(self._shape))
+        loss = self.losses(pairs) - self._by_chance
         # Merges that gain go in the order of their gains, so that the halves of a topic join before strays do.
         return np.where(loss < 0, loss, loss / self._savings(*pairs))
 

@@ -162,7 +162,7 @@ def _search(
 def _merges(earlier: Earlier, total: Evidence, prior: Prior, stays: np.ndarray, counted: Evidence) -> dict[int, int]:
     """A new name goes to an earlier topic that it resembles. Of two earlier ones that are alike, the smaller goes."""
     n_known, sizes, limit = len(earlier.is_held), total.documents.sum(axis=0), min(earlier.price, TUNING.merge_limit)
-    merges = MergeCosts(Tally.of(total, prior), prior)
+    merges = MergeCosts(Tally.of(total, prior), prior, are_settled=True)
     is_free = stays & np.pad(~earlier.is_held, (0, len(stays) - n_known))
     opened = np.arange(n_known - earlier.n_opened, n_known)
     named = turnover.pair_off(merges, opened[sizes[opened] > 0], is_free, limit)

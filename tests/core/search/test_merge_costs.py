@@ -31,9 +31,10 @@ def test_a_cost_is_the_lost_marginal_likelihood_over_the_nats_saved():
     def loss(i, j):
         return log_marginal(words[:, i]) + log_marginal(words[:, j]) - log_marginal(words[:, i] + words[:, j])
 
-    apart, alike, turned = MergeCosts(tally, prior).costs(np.array([[0, 0, 1], [1, 2, 0]]))
+    apart, alike, turned = MergeCosts(tally, prior, are_settled=True).costs(np.array([[0, 0, 1], [1, 2, 0]]))
     assert apart == turned == pytest.approx(loss(0, 1) / (1 - betaln(101, 101)), rel=0.01)
     assert alike == pytest.approx(loss(0, 2), rel=0.01)
+    assert MergeCosts(tally, prior).costs(np.array([[0], [2]])) == pytest.approx(alike - np.log(len(shape)))
     assert alike < 0 < 1 < apart
 
 
