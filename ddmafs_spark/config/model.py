@@ -20,7 +20,9 @@ class ModelSettings(Group):
     resolution: float = setting(1.0, "higher gives more, finer clusters", above=0)
     iterations: int | None = setting(None, "sweeps over the corpus (default: by the trace; 2000 for paper)", at_least=1)
     seed: int = setting(0, "the same seed, settings and rows give the same result", at_least=0, at_most=2**63 - 1)
-    search_size: int = setting(100_000, "most short texts in the sample that starts the search", at_least=100)
+    search_size: int = setting(
+        100_000, "most short texts that the driver searches; more start on a sample", at_least=100
+    )
     alpha: float = setting(0.1, "concentration of the cluster weights", above=0)
     sigma: float = setting(0.7, "a word is discriminative when its mean gamma is above this", at_least=0, at_most=1)
     burn_in: int | None = setting(None, "paper: sweeps left out of the averages (default: a quarter)", at_least=0)

@@ -22,7 +22,7 @@ from ddmafs_spark.core.sample import draw_sample
 from ddmafs_spark.core.search.floods import Floods, find_floods, set_aside
 from ddmafs_spark.core.search.levels import SPACING, Ranked, rank, spaced
 from ddmafs_spark.core.search.moves import Level, Search, Watch
-from ddmafs_spark.core.search.sampling import sample_sizes, search_sample
+from ddmafs_spark.core.search.sampling import sample_sizes, search_afresh, search_sample
 from ddmafs_spark.core.threads import ThreadEngine
 from ddmafs_spark.errors import UserError
 
@@ -38,18 +38,20 @@ class AdaptiveState:
 
     Attributes:
         target: the number of clusters that is sought beside the floods, or 0 if it is inferred.
+        is_thin: whether the sample was too small to show clear topics, so that the finest level must start afresh.
         is_growing: whether the whole corpus may yet hold more topics than `ranked.finest`.
     """
 
     floods: Floods
     target: int = 0
     ranked: Ranked | None = None
+    is_thin: bool = False
     is_growing: bool = False
     chain: Chain | None = None
 
 
 class Adaptive:
-    """The default method. docs/method/model.md explains it. `watch` follows the search of the sample."""
+    """The default method. docs/method/model.md explains it. `watch` sees each sweep of the search."""
 
     def __init__(self, corpus: Corpus, settings: ModelSettings, watch: Watch | None = None) -> None:
         self.corpus, self.settings, self.watch = corpus, settings, watch
@@ -69,15 +71,21 @@ class Adaptive:
         return self._search_sample(AdaptiveState(floods, asked - len(floods) if asked else 0))
 
     def step(self, state: AdaptiveState, iteration: int) -> tuple[AdaptiveState, list[TraceRow]]:
-        """A round of births and merges on the whole corpus or an exact sweep."""
+        """A part of the search on the whole corpus, or an exact sweep."""
         rng, (corpus, _) = draws.generator(self.settings.seed, iteration), self._apart(state)
         if state.chain:
             chain, row = self._sweep(state.chain, corpus, rng)
             return replace(state, chain=chain), [row]
         assert state.ranked
-        search = Search(corpus.engine, rng, corpus.n_named)
+        search = Search(corpus.engine, rng, corpus.n_named, watch=self.watch)
+        if state.is_thin:
+            finest = search_afresh(search, corpus, self._most_topics(state))
+            return replace(state, ranked=_regrown(state, finest), is_thin=False), search.trace
         if state.is_growing:
-            finest, is_growing = search.grow(state.ranked.finest, self._most_topics(state), n_sweeps=1)
+            last = state.ranked.finest
+            finest, has_grown = search.grow(last, self._most_topics(state), n_sweeps=1)
+            # Another round is worth its time if the new topics explain more than it costs to name them.
+            is_growing = has_grown and finest.gain - last.gain > finest.entropy - last.entropy
             return replace(state, ranked=_regrown(state, finest), is_growing=is_growing), search.trace
         if self.settings.resolution != 1 and not self.settings.n_clusters and not state.target:
             wanted = self.settings.resolution * state.ranked.levels[0].n_holding
@@ -113,8 +121,11 @@ class Adaptive:
         generators = (draws.generator(self.settings.seed, 0, i) for i in (1, 2))
         with ThreadPoolExecutor(2) as pool:
             ways, traces = zip(*pool.map(search, generators, (self.watch, None)), strict=True)
-        ranked = rank(ways, [one for one in sample if len(one) and not corpus.is_long[one.source]], target)
-        return replace(state, ranked=ranked, is_growing=self._is_sampled(corpus)), traces[0]
+        short = [one for one in sample if len(one) and not corpus.is_long[one.source]]
+        ranked = rank(ways, short, target)
+        is_part = sum(map(len, short)) < corpus.n_documents[~corpus.is_long].sum()
+        is_thin = is_part and not (target or corpus.n_named) and ranked.finest.clarity < TUNING.clear_alone
+        return replace(state, ranked=ranked, is_thin=bool(is_thin), is_growing=self._is_sampled(corpus)), traces[0]
 
     def _chain(self, search: Search, ranked: Ranked, is_sampled: bool) -> Chain:
         """Start the exact sweeps from the posterior means of the recommended level."""

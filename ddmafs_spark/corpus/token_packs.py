@@ -59,7 +59,7 @@ class TokenPack:
         """The documents for which `kept` is true."""
         lengths = np.diff(self.starts)
         tokens = np.r_[0, np.cumsum(lengths[kept])], self.codes[np.repeat(kept, lengths)]
-        per_document = self.keys[kept], self.copies[kept], self.pins.filter(kept), self.vectors[kept]
+        per_document = self.keys[kept], self.copies[kept], self.pins.filter(pa.array(kept)), self.vectors[kept]
         return TokenPack(self.source, self.terms, *tokens, *per_document)
 
 

@@ -13,6 +13,8 @@ _LEAST_SWEEPS = 4
 # A drift counts when it is both this share of the log likelihood, and this many times the noise between sweeps.
 # Lower values catch slower drifts, and raise alarms over changes that move almost no text.
 _DRIFT_SHARE, _DRIFT_DEVIATIONS = 0.002, 3
+# The chain starts at a peak of the likelihood, so it may fall by this share.
+_FALL_SHARE = 0.01
 # The number of large clusters may wander by one, or by this share.
 _WANDER_SHARE = 0.1
 
@@ -53,4 +55,5 @@ def _drift(values: np.ndarray) -> float:
     """How far the second half lies from the first, or 0 if that is too little to matter or to tell from noise."""
     early, late = np.array_split(values, 2)
     drift, noise = late.mean() - early.mean(), np.diff(values).std() / np.sqrt(2)
-    return float(drift) if abs(drift) > max(_DRIFT_SHARE * abs(late.mean()), _DRIFT_DEVIATIONS * noise) else 0.0
+    share = _DRIFT_SHARE if drift > 0 else _FALL_SHARE
+    return float(drift) if abs(drift) > max(share * abs(late.mean()), _DRIFT_DEVIATIONS * noise) else 0.0

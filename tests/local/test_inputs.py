@@ -34,7 +34,7 @@ def expected():
         lambda: pl.LazyFrame({"text": TEXTS}),
         lambda: pl.Series(TEXTS),
         lambda: pa.table({"text": TEXTS}),
-        lambda: pa.record_batch({"text": TEXTS}),
+        lambda: pa.RecordBatch.from_pydict({"text": TEXTS}),
         lambda: pa.chunked_array([TEXTS[:9], TEXTS[9:]], pa.large_string()),
     ],
 )

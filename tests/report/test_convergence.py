@@ -12,6 +12,7 @@ NOISE = np.random.default_rng(0).normal(0, 30, 40)
     [
         (trace(range(-9000, -5000, 100), phase="search") + trace(NOISE - 5000), "settled", "last 40 sweeps"),
         (trace(np.arange(40) - 1e6), "settled", "steady"),
+        (trace(1e6 - 200 * np.arange(40)), "settled", "steady"),
         (trace(NOISE - 5000 + 20 * np.arange(40)), "moving", "still improving"),
         (trace(NOISE - 5000 - 20 * np.arange(40)), "moving", "still changing"),
         (trace(NOISE - 5000, [20] * 20 + [12] * 20), "moving", "from 20 to 12"),

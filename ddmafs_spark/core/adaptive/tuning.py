@@ -21,8 +21,9 @@ class Tuning:
     most_smoothing: float = 3.0
     # No word weighs less than this share of the mean, so that a word that was misjudged can still be heard.
     least_weight: float = 0.02
-    # What a long document's word counts for where the short texts form clear topics alone, as from this clarity.
+    # What a long document's word counts for where the short texts form clear topics alone.
     least_trust: float = 0.1
+    # Topics of this clarity are plain: they need little from long documents, or from texts outside the sample.
     clear_alone: float = 1.5
     # A vector's dimensions are not independent: this share of them counts. More hears the vectors over the words.
     vector_share: float = 0.36
@@ -38,7 +39,7 @@ class Tuning:
     first_sweeps: int = 20
     birth_sweeps: int = 4
     path_sweeps: int = 3
-    # Sweeps have settled when their score rises by less than this share. Less is slower, and a little better.
+    # Exact sweeps have settled when their score rises by less than this share. Less is slower, and a little better.
     settled: float = 0.002
     # Topics that can join for less than this are one. More swallows small topics; less leaves large ones split.
     merge_limit: float = 0.25

@@ -1,6 +1,6 @@
 """The moves of the search. Each takes a level of topics and returns a better one, from sweeps on any engine."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -22,7 +22,7 @@ from ddmafs_spark.core.search.births import as_if_grown, seed_words
 from ddmafs_spark.core.search.merge_costs import MergeCosts, cheapest_first
 from ddmafs_spark.core.search.soft_assignment import NAT, VOTES, Ballot, Votes, vote
 
-Watch = Callable[[Sequence[TraceRow]], None]
+Watch = Callable[[TraceRow], None]
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Search:
     Attributes:
         fineness: what the learned β is divided by. A smaller β lets smaller topics live.
         trace: a row for each sweep.
-        watch: sees the trace after each sweep.
+        watch: sees each of those rows as it comes.
     """
 
     engine: Engine
@@ -103,7 +103,7 @@ class Search:
             trace_row(0, "search", log_likelihood, documents, prior.is_long, ballot.means.is_discriminative)
         )
         if self.watch:
-            self.watch(self.trace)
+            self.watch(self.trace[-1])
         return ballot, votes
 
     def tally(self, level: Level) -> Tally:
@@ -124,13 +124,9 @@ class Search:
         return level
 
     def polish(self, level: Level) -> Level:
-        """Learn the prior, and sweep while that still explains the texts better."""
-        level = self.sweeps(level, 2)
-        for _ in range(TUNING.first_sweeps):
-            last, level = level, self.sweep(level)
-            if level.gain - last.gain <= TUNING.settled * abs(level.gain):
-                break
-        return level
+        """The last sweeps. Unclear topics need more, and their texts move sooner with no power on the likelihood."""
+        n_more = TUNING.first_sweeps // 2 if level.clarity < TUNING.clear_alone else 0
+        return self.sweeps(self.sweeps(level, n_more, sharpness=1.0), 2)
 
     def settle(self, level: Level) -> Level:
         """Sweep from a random start until topics have formed. At first all words weigh the same."""

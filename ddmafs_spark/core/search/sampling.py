@@ -1,5 +1,6 @@
 """Where the search starts: a bounded sample, searched on the driver from a random start down to two topics."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -22,14 +23,18 @@ FINENESSES = 1, 3, 9, 27
 
 
 def sample_sizes(corpus: Corpus, search_size: int) -> np.ndarray:
-    """How many documents of each source the sample holds. Small sources are whole, and the others share the rest."""
+    """How many documents of each source the sample holds. Small sources are whole, and the others share the rest.
+
+    Short texts that do not all fit get half of the room, since the search goes on over all of them anyway.
+    """
     words = corpus.word_counts.sum(axis=1)
     sizes = np.zeros(len(words))
     for is_long, most_words in (False, SHORT_WORDS), (True, LONG_WORDS):
         mine = corpus.is_long == is_long
         shares = (_shared_out(words[mine], most_words * search_size) + 1e-9) / (words[mine] + 1e-9)
         by_words = shares * corpus.n_documents[mine]
-        sizes[mine] = np.minimum(_shared_out(corpus.n_documents[mine], search_size), np.maximum(by_words, 100))
+        room = search_size if is_long or corpus.n_documents[mine].sum() <= search_size else search_size / 2
+        sizes[mine] = np.minimum(_shared_out(corpus.n_documents[mine], room), np.maximum(by_words, 100))
     return np.ceil(sizes.round(6)).astype(np.int64)
 
 
@@ -59,6 +64,16 @@ def search_sample(
         grown, is_growing = search.grow(level, most_topics)
         level = grown if grown.n_holding >= (target or 1) else level
     return _way_down(search, level, target), search.trace
+
+
+def search_afresh(search: Search, corpus: Corpus, most_topics: int) -> Level:
+    """The finest level from a random start on all documents. A thin sample's topics would hold them in a worse one."""
+    n_documents = int(corpus.n_documents.sum())
+    n_topics = max(first_topics(n_documents), min(math.isqrt(n_documents), most_topics))
+    shape = len(corpus.is_long), corpus.n_words, n_topics, corpus.n_dimensions
+    counts = corpus.engine.run(scatter, (shape, 0, draws.salt(search.rng)))
+    level = search.settle(Level(counts, Prior.of(corpus.word_counts, corpus.is_long), *np.zeros((2, n_topics))))
+    return search.merge_cheap(level, most_topics, n_sweeps=1)
 
 
 def seed_documents(corpus: Corpus) -> list[Block]:

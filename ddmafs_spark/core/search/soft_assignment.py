@@ -61,6 +61,7 @@ class Ballot:
         seeds: (V,) the topic that a short text with this word founds, or `FREE`. Empty if there are no births.
         above, parents: for a level below others, those, and each topic's parent in the last of them. A document then
             votes among the children of its topic there.
+        sharpness: the power of a short text's likelihood.
     """
 
     means: Parameters
@@ -70,6 +71,7 @@ class Ballot:
     seeds: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
     above: Parameters | None = None
     parents: np.ndarray | None = None
+    sharpness: float = field(default_factory=lambda: TUNING.sharpness)
 
     @classmethod
     def of(cls, tally: Tally, prior: Prior, salt: np.uint64) -> "Ballot":
@@ -143,7 +145,7 @@ def _vote_on(block: Block, documents: Weighted, ballot: Ballot) -> tuple[np.ndar
     """Each document's sorted votes, its likeliest topic, and its score there and under the mixture."""
     means, source = ballot.means, block.source
     votes, best, nats = np.empty((len(block), VOTES), np.int32), block.pins.copy(), np.empty((len(block), 2), np.int64)
-    power = TUNING.long_sharpness if means.is_long[source] else TUNING.sharpness
+    power = TUNING.long_sharpness if means.is_long[source] else ballot.sharpness
     own = block.counts.astype(F32), block.vectors, F32(ballot.strengths[source]), F32(means.precisions[source])
     parent = likeliest(replace(block, pins=np.full_like(best, FREE)), ballot.above).component if ballot.above else None
     for first, scores in topic_scores(block, documents, means):

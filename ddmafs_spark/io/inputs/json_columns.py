@@ -26,7 +26,7 @@ def json_tables(objects: Iterable[Record], reading: Reading) -> Iterator[pa.Tabl
     """Tables in the reading's schema or, if it has none yet, in the types that their own values have."""
     for some in batched(objects, _BATCH_OBJECTS):
         fields = reading.schema or [*_fields(some, reading, is_used=False), *_inner_names(some[0], reading)]
-        yield pa.Table.from_struct_array(_array(some, pa.struct(fields)))
+        yield pa.Table.from_batches([pa.RecordBatch.from_struct_array(_array(some, pa.struct(fields)))])
 
 
 def _by_key(records: list[Any]) -> dict[str, list[str]]:

@@ -109,7 +109,8 @@ def _unwrapped(table: pa.Table, text_col: str, wrapper: Found | None) -> pa.Tabl
     original, own = ([found.values(table) for found in some] for some in (texts.original, texts.own))
     table = _with(table, texts.name, pc.coalesce(*original, *_retweeted_in_v2(table, texts), *own))
     if wrapper:
-        fields = _with(pa.Table.from_struct_array(table[wrapper.name].combine_chunks()), texts.name, table[texts.name])
+        wrapped = pa.RecordBatch.from_struct_array(table[wrapper.name].combine_chunks())
+        fields = _with(pa.Table.from_batches([wrapped]), texts.name, table[texts.name])
         table = _with(table, wrapper.name, as_struct(fields))
     return _with(table, "id", pc.coalesce(*(as_text(one.values(table)) for one in texts.ids))) if texts.ids else table
 

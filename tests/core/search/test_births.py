@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+from ddmafs_spark.config.model import ModelSettings
+from ddmafs_spark.core import loop
 from ddmafs_spark.core.adaptive.prior import Prior
 from ddmafs_spark.core.evidence import Evidence
+from ddmafs_spark.core.method import Adaptive
 from ddmafs_spark.core.search.moves import Level, Search
 from tests.core.corpora import corpus_of, draw, fit, labels, nmi
 
@@ -48,3 +51,11 @@ def test_the_whole_corpus_gives_far_more_topics_than_its_sample_could():
     found = labels(fit(corpus_of([matrix]), search_size=3000), matrix)
     assert len(set(found)) == pytest.approx(600, rel=0.1)
     assert nmi(topics, found) > 0.97
+
+
+def test_a_sample_too_thin_to_show_the_topics_is_set_aside():
+    truth = np.arange(12_000) % 150
+    matrix = draw(truth, 150)
+    method = Adaptive(corpus_of([matrix]), ModelSettings(search_size=200))
+    assert method.start()[0].is_thin
+    assert nmi(truth, labels(loop.run(method)[0], matrix)) > 0.9
