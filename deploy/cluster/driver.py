@@ -60,6 +60,11 @@ def names(path):
     return open_folder(path, spark).names()
 
 
+def leftovers(path):
+    """What runs have left in their private folder, apart from the empty one for leases."""
+    return [name for name in names(f"{path}/_ddmafs") if name != "leases"] + names(f"{path}/_ddmafs/leases")
+
+
 def record(path):
     return open_run(path, spark).record
 

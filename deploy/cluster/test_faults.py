@@ -81,4 +81,5 @@ def test_publishing_is_killed_at_each_step_and_run_again(cluster, local):
     assert found == sorted(found)
     assert set(found) == {0, 1}
     assert driver.call("labels", f"{out}/history/*") == sorted(local.labels["fit"] * (step + 1))
-    assert driver.call("names", out) == ["assignments", "history", "model", "run.json"]
+    assert set(driver.call("names", out)) - {"_ddmafs"} == {"assignments", "history", "model", "run.json"}
+    assert driver.call("leftovers", out) == []

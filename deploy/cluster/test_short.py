@@ -23,7 +23,7 @@ def test_fit_assign_and_update_give_the_labels_of_a_local_run(cluster, local):
     assert driver.call("labels", daily, "delta") == local.labels["assign"]
     assert driver.call("labels", model) == local.labels["update"]
     assert driver.call("topic_names", model) == local.topic_names
-    assert "_ddmafs" not in driver.call("names", model)
+    assert driver.call("leftovers", model) == []
 
     for place in ("--out", "--work-dir"):
         flags = (place, "/tmp/not-shared", *RDD)
