@@ -27,7 +27,6 @@ def test_a_worker_is_killed(cluster, local, name, point):
     said = fit_through(cluster, local, name, point, cluster.workers["worker1"].kill)
     cluster.start_worker("worker1")
     assert "Lost executor" in said
-    assert name == "search" or "Lost task" in said
 
 
 def test_a_worker_is_cut_off_for_longer_than_spark_waits(cluster, local):

@@ -23,6 +23,8 @@ MOST_LEVELS = 4
 SPACING = 2.2
 # The texts on which two searches are compared.
 JUDGED_TEXTS = 5000
+# Vectors say nothing of the topics if a centre's prior outweighs this many of them.
+UNHEARD = 100
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ def _merits(way: Sequence[Level], agreements: Sequence[float], judged: Sequence[
     search, weights = Search(ThreadEngine(judged), np.random.default_rng(0)), way[0].prior.word_weights
     gains = [search.sweep(replace(level, prior=replace(level.prior, word_weights=weights))).gain for level in way]
     entropies = np.maximum([level.entropy for level in way], 0.5)
-    power = TUNING.vector_entropy_power if way[0].prior.precision else TUNING.entropy_power
+    hears_vectors = way[0].prior.precision and way[0].prior.centre_prior < UNHEARD
+    power = TUNING.vector_entropy_power if hears_vectors else TUNING.entropy_power
     return np.array(agreements) * np.maximum(gains, 1e-9) ** TUNING.gain_power / entropies**power
 
 
