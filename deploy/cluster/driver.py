@@ -61,8 +61,13 @@ def names(path):
 
 
 def leftovers(path):
-    """What runs have left in their private folder, apart from the empty one for leases."""
-    return [name for name in names(f"{path}/_ddmafs") if name != "leases"] + names(f"{path}/_ddmafs/leases")
+    """The files that runs have left in their private folder. The store lists an empty folder for a while."""
+
+    def files(folder):
+        for name in folder.names():
+            yield from [name] if folder.is_file(name) else files(folder.child(name))
+
+    return list(files(open_folder(f"{path}/_ddmafs", spark)))
 
 
 def record(path):

@@ -29,7 +29,7 @@ SETTINGS = {
 
 def java(host, name, *arguments):
     # Spark has the clients of Hadoop, and the minicluster's jar adds the servers.
-    classes = "/tmp/conf:/srv/spark/jars/*:/srv/tools/hadoop/*"
+    classes = "/tmp/conf:/srv/spark/jars/*:/srv/tools/hadoop/*:/srv/tools/crypto/*"
     opens = "--add-opens=java.base/java.lang=ALL-UNNAMED"
     return host.start(name.rpartition(".")[2], "java", opens, "-cp", classes, name, *arguments)
 
