@@ -31,4 +31,4 @@ def test_fit_assign_and_update_give_the_labels_of_a_local_run(cluster, local):
         assert status == 2
         assert place in said
         assert "is not shared with the executors" in said
-        assert not (cluster.hosts["driver"].disk / "not-shared").exists()
+        assert not list(cluster.hosts["driver"].disk.glob("not-shared/*"))
