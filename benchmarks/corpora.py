@@ -76,7 +76,12 @@ def as_column(vectors: np.ndarray) -> pa.Array:
 
 def _encoded(path: Path, encoder: str) -> np.ndarray:
     texts = prose(pq.read_table(path)["text"].combine_chunks()).dictionary_encode()
-    vectors = load_encoder(encoder).encode(texts.dictionary.to_pylist())
+    if encoder == MULTILINGUAL:
+        from sentence_transformers import SentenceTransformer
+
+        vectors = SentenceTransformer(encoder, device="cpu").encode(texts.dictionary.to_pylist())
+    else:
+        vectors = load_encoder(encoder).encode(texts.dictionary.to_pylist())
     return np.vstack([vectors, 0 * vectors[0]])[texts.indices.fill_null(-1).to_numpy()]
 
 
