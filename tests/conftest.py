@@ -18,6 +18,8 @@ TINY_JOBS = {
 SPARK_FIXTURES = {"spark", "remote"}
 # These take seconds in another way: a browser, or real corpora.
 SLOW_FIXTURES = {"browser", "data_dir"}
+# Most tests in these folders fit many models, or run whole commands.
+SLOW_FOLDERS = {"adaptive", "benchmarks", "cli", "core", "manual", "pipeline", "search"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -25,6 +27,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if SPARK_FIXTURES.intersection(item.fixturenames):
             item.add_marker("spark")
+        if item.path.parent.name in SLOW_FOLDERS:
+            item.add_marker("slow")
         if not (SLOW_FIXTURES.intersection(item.fixturenames) or any(map(item.get_closest_marker, ("spark", "slow")))):
             item.add_marker("quick")
         # With several workers, a file's tests stay together, so that its fixtures are made once.
