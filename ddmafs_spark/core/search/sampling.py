@@ -1,8 +1,10 @@
 """Where the search starts: a bounded sample, searched on the driver from a random start down to two topics."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from ddmafs_spark.core import draws
 from ddmafs_spark.core.adaptive.prior import Prior
 from ddmafs_spark.core.adaptive.tuning import TUNING
 from ddmafs_spark.core.data import FREE, Block, Corpus
+from ddmafs_spark.core.evidence import Evidence
 from ddmafs_spark.core.results import TraceRow
 from ddmafs_spark.core.search.births import first_topics
 from ddmafs_spark.core.search.moves import Level, Search, Watch, scatter
@@ -53,9 +56,7 @@ def search_sample(
     n_first = first_topics(sum(map(len, blocks)))
     for search.fineness in FINENESSES if target else (1,):
         n_topics = corpus.n_named + max(n_first, min(4 * (target or 0), (target or 0) + TUNING.first_topics))
-        shape = len(corpus.is_long), corpus.n_words, n_topics, corpus.n_dimensions
-        counts = scatter(starts, (shape, corpus.n_named, draws.salt(rng)))
-        level = search.settle(Level(counts, Prior.of(corpus.word_counts, corpus.is_long), *np.zeros((2, n_topics))))
+        level = _settled(search, partial(scatter, starts), corpus, n_topics)
         if level.n_holding >= (target or 0):
             break
     level = search.merge_cheap(level, most_topics, target or 1)
@@ -70,9 +71,7 @@ def search_afresh(search: Search, corpus: Corpus, most_topics: int) -> Level:
     """The finest level from a random start on all documents. A thin sample's topics would hold them in a worse one."""
     n_documents = int(corpus.n_documents.sum())
     n_topics = max(first_topics(n_documents), min(math.isqrt(n_documents), most_topics))
-    shape = len(corpus.is_long), corpus.n_words, n_topics, corpus.n_dimensions
-    counts = corpus.engine.run(scatter, (shape, 0, draws.salt(search.rng)))
-    level = search.settle(Level(counts, Prior.of(corpus.word_counts, corpus.is_long), *np.zeros((2, n_topics))))
+    level = _settled(search, partial(corpus.engine.run, scatter), corpus, n_topics)
     return search.merge_cheap(level, most_topics, n_sweeps=1)
 
 
@@ -84,6 +83,13 @@ def seed_documents(corpus: Corpus) -> list[Block]:
         row[0, words] = 1
         blocks.append(Block.of(row, source, [topic], pins=[topic], vectors=np.zeros((1, corpus.n_dimensions))))
     return blocks
+
+
+def _settled(search: Search, deal: Callable[[Any], Evidence], corpus: Corpus, n_topics: int) -> Level:
+    """Topics from a random start. `deal` runs `scatter` on the documents."""
+    shape = len(corpus.is_long), corpus.n_words, n_topics, corpus.n_dimensions
+    counts = deal((shape, corpus.n_named, draws.salt(search.rng)))
+    return search.settle(Level(counts, Prior.of(corpus.word_counts, corpus.is_long), *np.zeros((2, n_topics))))
 
 
 def _way_down(search: Search, level: Level, target: int | None) -> list[Level]:
