@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from benchmarks.corpora import LANGUAGES, TABLES, Case
 from benchmarks.harness import Runs, parser, print_table
-from ddmafs_spark.summary.agreement import agreement, contingency
+from ddmafs_spark.core.agreement import agreement, contingency
 from ddmafs_spark.workflows.in_process import fit_texts
 
 HEADINGS = "NMI", "Worst NMI", "AMI", "Accuracy", "Best level, NMI", "Its AMI", "Clusters", "Its topics", "Finest"

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from benchmarks.corpora import MINILM, as_column, vectors_of
 from benchmarks.quality import levels_of
 from benchmarks.speed.corpus import Recipe
-from ddmafs_spark.summary.agreement import agreement, contingency
+from ddmafs_spark.core.agreement import agreement, contingency
 
 MILLION, RARE_SHARE = 10**6, 0.0002
 # The peer encodes one text in this many, and its time is scaled.

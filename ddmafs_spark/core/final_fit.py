@@ -9,8 +9,9 @@ from ddmafs_spark.config.model import ModelSettings
 from ddmafs_spark.core import draws
 from ddmafs_spark.core.adaptive.diagnostics import warnings_about
 from ddmafs_spark.core.adaptive.fixed_k import close_extras, single_out
-from ddmafs_spark.core.adaptive.posterior_mean import gated_parameters
+from ddmafs_spark.core.adaptive.posterior_mean import mean_parameters
 from ddmafs_spark.core.adaptive.prior import Prior
+from ddmafs_spark.core.adaptive.tally import Tally
 from ddmafs_spark.core.adaptive.tuning import TUNING
 from ddmafs_spark.core.data import Corpus
 from ddmafs_spark.core.evidence import Evidence
@@ -55,9 +56,8 @@ def final_fit(corpus: Corpus, settings: ModelSettings, chain: Chain, floods: Evi
     gamma = (gamma_mean > settings.sigma) | (not corpus.n_documents[corpus.is_long].any())
     # A count that only one sweep had is noise, and such counts would be a large part of the model.
     mean_counts = chain.count_sum.faded(1 / chain.n_summed, min(1.5 / chain.n_summed, 1)).beside(floods)
-    parameters, counts = _as_many_as_asked(
-        corpus, settings, gated_parameters(mean_counts, prior, settings.alpha, gamma)
-    )
+    means = mean_parameters(Tally.of(mean_counts, prior), prior, settings.alpha, gamma)
+    parameters, counts = _as_many_as_asked(corpus, settings, means)
     used = _used(counts, corpus.n_named)
     parameters, counts, is_flood = parameters.take(used), counts.take(used), used >= chain.count_sum.n_components
     limit = settings.cluster_limit if not settings.n_clusters and len(used) >= settings.cluster_limit else None

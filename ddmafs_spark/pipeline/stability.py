@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddmafs_spark.config.fit import FitSettings
+from ddmafs_spark.core.agreement import agreement, contingency
 from ddmafs_spark.corpus.embeddings import EMBEDDING, given_embeddings
 from ddmafs_spark.corpus.encoding import Encoding
 from ddmafs_spark.corpus.rows import LocalRows, Rows
@@ -25,7 +26,6 @@ from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.pipeline.fit import train
 from ddmafs_spark.pipeline.progress import Progress
 from ddmafs_spark.pipeline.runtime import Runtime
-from ddmafs_spark.summary.agreement import agreement, contingency
 from ddmafs_spark.summary.coherence import coherence
 from ddmafs_spark.summary.scan import UNASSIGNED
 from ddmafs_spark.summary.words import top_words, word_scores

@@ -5,12 +5,12 @@ import scipy.sparse as sp
 
 from ddmafs_spark.config.model import ModelSettings
 from ddmafs_spark.core import loop
+from ddmafs_spark.core.agreement import agreement, contingency
 from ddmafs_spark.core.data import Block, Corpus, DriverEngine
 from ddmafs_spark.core.labels import label
 from ddmafs_spark.core.method import Adaptive
 from ddmafs_spark.corpus.corpus_stats import corpus_stats
 from ddmafs_spark.pipeline.states import encode
-from ddmafs_spark.summary.agreement import agreement, contingency
 
 COMMON_WORDS = 200
 

@@ -41,7 +41,7 @@ def learn_vectors(tally: Tally, prior: Prior) -> Prior:
     # The mean cosine of two vectors of one topic, with each topic weighed by its size.
     alike = ((np.square(tally.vector_sums).sum(axis=1) - sizes) / np.maximum(sizes, 1))[sizes > 1].sum() / pairs.sum()
     spread = float(np.clip(alike, 1e-4, 0.9))
-    precision = TUNING.vector_share * tally.vector_sums.shape[1]
+    precision = prior.precision or TUNING.vector_share * tally.vector_sums.shape[1]
     return replace(prior, precision=precision, centre_prior=(1 - spread) / spread)
 
 

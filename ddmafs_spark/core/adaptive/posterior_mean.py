@@ -1,13 +1,10 @@
 """Parameters that are posterior means: what the search scores by, where the exact sweeps start, and what they leave."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ddmafs_spark.core.adaptive.prior import Prior
 from ddmafs_spark.core.adaptive.tally import Tally
 from ddmafs_spark.core.arithmetic import F32, log
-from ddmafs_spark.core.evidence import Evidence
 from ddmafs_spark.core.jit import compiled
 from ddmafs_spark.core.lifts import Lifts, csr_arrays, log_normalisers
 from ddmafs_spark.core.results import Parameters
@@ -17,9 +14,12 @@ DENSE_FROM = 8
 
 
 def mean_parameters(tally: Tally, prior: Prior, alpha: float, gamma: np.ndarray | None = None) -> Parameters:
-    """The means that some counts imply. Without γ every word is discriminative."""
+    """The means that some counts imply. γ says which words place a long document, and by default all do.
+
+    The lifts take every count all the same. A rare word has too few to earn its γ, and the short texts need them most.
+    """
     gamma = np.ones(len(prior.word_weights), bool) if gamma is None else gamma
-    is_open, lifts = gamma | ~prior.is_long[:, None], _mean_lifts(tally, prior, gamma)
+    is_open, lifts = gamma | ~prior.is_long[:, None], _mean_lifts(tally, prior)
     sizes = tally.documents + alpha / tally.documents.shape[1]
     return Parameters(
         lifts,
@@ -34,26 +34,13 @@ def mean_parameters(tally: Tally, prior: Prior, alpha: float, gamma: np.ndarray 
     )
 
 
-def gated_parameters(evidence: Evidence, prior: Prior, alpha: float, gamma: np.ndarray) -> Parameters:
-    """The means of a fit. A word that is not discriminative takes its lifts from the short texts alone."""
-    tally = Tally.of(evidence, prior)
-    if not gamma.all():
-        kept = zip(evidence.words, prior.is_long, strict=True)
-        words = tuple(table.multiply(gamma[:, None]).tocsr() if is_long else table for table, is_long in kept)
-        tally = replace(tally, words=Tally.of(replace(evidence, words=words), prior).words)
-    return mean_parameters(tally, prior, alpha, gamma)
-
-
-def _mean_lifts(tally: Tally, prior: Prior, gamma: np.ndarray) -> Lifts:
+def _mean_lifts(tally: Tally, prior: Prior) -> Lifts:
     """r = (N + b) / (m · (B + Σ_s ρ · T)), in which a word with no count takes the mean ρ of its bin."""
     n_topics, indptr, topics, counts = csr_arrays(tally.words)
-    kinds, shared = np.unique(2 * prior.bins + gamma, return_inverse=True) if not gamma.all() else (None, prior.bins)
     bin_ratios = prior.bin_ratios
-    if kinds is not None:
-        bin_ratios = bin_ratios[:, kinds // 2] * ((kinds % 2 == 1) | ~prior.is_long[:, None])
     is_dense, n_shared = np.diff(indptr) * DENSE_FROM >= n_topics, bin_ratios.shape[1]
     lifts = Lifts(
-        np.where(is_dense, n_shared + np.cumsum(is_dense) - 1, shared).astype(np.int32),
+        np.where(is_dense, n_shared + np.cumsum(is_dense) - 1, prior.bins).astype(np.int32),
         np.where(is_dense, 0, np.log(prior.shape / (prior.frequency * prior.mass))).astype(F32),
         np.empty((n_shared + np.count_nonzero(is_dense), n_topics), F32),
         n_shared,
@@ -62,7 +49,7 @@ def _mean_lifts(tally: Tally, prior: Prior, gamma: np.ndarray) -> Lifts:
     )
     mass = prior.beta * prior.mass
     lifts.dense[:n_shared] = -np.log1p((bin_ratios[:, :, None] * tally.tokens[:, None]).sum(axis=0) / mass)
-    by_word = prior.beta * prior.shape, prior.frequency, (prior.ratios * (gamma | ~prior.is_long[:, None])).T
+    by_word = prior.beta * prior.shape, prior.frequency, prior.ratios.T
     arrays = (np.ascontiguousarray(one, F32) for one in (*by_word, tally.tokens))
     _fill(indptr, topics, counts, *arrays, F32(mass), lifts)
     return lifts

@@ -62,7 +62,7 @@ class Tuning:
     gain_power: float = 0.5
     entropy_power: float = 0.2
     # With vectors, two searches agree even on fine splits, so agreement holds the number of topics back less.
-    vector_entropy_power: float = 0.3
+    vector_entropy_power: float = 0.35
 
     # A fit's grain is the merge cost of this share of its topics with their nearest. Less lets updates grow finer.
     close_pairs: float = 0.2

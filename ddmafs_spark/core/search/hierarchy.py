@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ddmafs_spark.core.adaptive.posterior_mean import gated_parameters, mean_parameters
+from ddmafs_spark.core.adaptive.posterior_mean import mean_parameters
 from ddmafs_spark.core.adaptive.prior import Prior
 from ddmafs_spark.core.adaptive.tally import Tally
 from ddmafs_spark.core.adaptive.tuning import TUNING
@@ -47,7 +47,8 @@ def divided(
     level = search.sweeps(level, TUNING.path_sweeps, above=above, parents=parents)
     # A component whose texts the search cannot see, such as a flood, keeps its counts.
     own = counts.take(alone).beside(level.counts.take(np.arange(len(alone), len(parents))))
-    return replace(gated_parameters(own, level.prior, alpha, above.is_discriminative), parents=parents)
+    means = mean_parameters(Tally.of(own, level.prior), level.prior, alpha, above.is_discriminative)
+    return replace(means, parents=parents)
 
 
 def fits(children: Evidence, parents: Evidence, prior: Prior) -> np.ndarray:

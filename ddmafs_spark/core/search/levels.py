@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import entr
 
 from ddmafs_spark.core.adaptive.posterior_mean import mean_parameters
 from ddmafs_spark.core.adaptive.tally import Tally
 from ddmafs_spark.core.adaptive.tuning import TUNING
+from ddmafs_spark.core.agreement import agreement, contingency
 from ddmafs_spark.core.data import Block
 from ddmafs_spark.core.labels import likeliest
 from ddmafs_spark.core.search.moves import Level, Search
@@ -29,7 +29,7 @@ UNHEARD = 100
 
 @dataclass(frozen=True)
 class Ranked:
-    """Levels in order of preference, and the NMI of the two searches at the first of them."""
+    """Levels in order of preference, and the AMI of the two searches at the first of them."""
 
     levels: tuple[Level, ...]
     finest: Level
@@ -86,12 +86,6 @@ def _labels(level: Level, blocks: Sequence[Block]) -> np.ndarray:
 def _agreements(
     way: Sequence[Level], labels: Sequence[np.ndarray], other: Sequence[Level], theirs: Sequence[np.ndarray]
 ) -> list[float]:
-    return [_nmi(own, theirs[_nearest(other, level.n_holding)]) for level, own in zip(way, labels, strict=True)]
-
-
-def _nmi(first: np.ndarray, second: np.ndarray) -> float:
-    def entropy(labels: np.ndarray) -> float:
-        return float(entr(np.unique(labels, return_counts=True)[1] / len(labels)).sum())
-
-    one, other, both = entropy(first), entropy(second), entropy(first.astype(np.int64) * (second.max() + 1) + second)
-    return (one + other - both) / np.sqrt(one * other) if one and other else 0.0
+    """AMI, since two labellings of many topics share much by chance alone."""
+    nearest = (theirs[_nearest(other, level.n_holding)] for level in way)
+    return [agreement(contingency(*pair)).ami for pair in zip(labels, nearest, strict=True)]

@@ -51,6 +51,11 @@ class Level:
         return int(np.count_nonzero(self.sizes))
 
     @property
+    def has_long(self) -> bool:
+        """Whether any long document is counted."""
+        return bool(self.counts.documents[self.prior.is_long].any())
+
+    @property
     def gain(self) -> float:
         """The mean of a short text's gain."""
         return float(self.gains.sum() / max(self.sizes.sum(), 1))
@@ -132,8 +137,8 @@ class Search:
         """Sweep from a random start until topics have formed. At first all words weigh the same."""
         for done in range(TUNING.first_sweeps):
             level = self.sweep(level, learn=done >= 0.4 * TUNING.first_sweeps and done % 3 == 0)
-            if done == TUNING.first_sweeps // 2 and level.counts.documents[level.prior.is_long].any():
-                level = self._with_trust(level)
+            if done == TUNING.first_sweeps // 2:
+                level = self._with_precision(self._with_trust(level))
         return level
 
     def give_birth(self, level: Level, n_births: int) -> Level:
@@ -203,10 +208,22 @@ class Search:
 
     def _with_trust(self, level: Level) -> Level:
         """Short texts that form clear topics alone gain little from articles, and lose small topics to them."""
-        alone = replace(level.prior, trust=0.0, precision=0.0)
-        clarity = level_of(self.poll(Tally.of(level.counts, alone), alone)[1], alone).clarity
+        if not level.has_long:
+            return level
+        clarity = self._clarity(level, replace(level.prior, trust=0.0, precision=0.0))
         trust = float(np.interp(clarity, (1, TUNING.clear_alone), (1, TUNING.least_trust)))
         return replace(level, prior=replace(level.prior, trust=trust))
+
+    def _with_precision(self, level: Level) -> Level:
+        """Vectors count for less where words name the topics plainly, and for more where nothing else helps them."""
+        if not level.prior.precision:
+            return level
+        clarity = self._clarity(level, replace(level.prior, precision=0.0))
+        precision = level.prior.precision / np.sqrt(np.clip(clarity, 1 if level.has_long else 1 / 4, 4))
+        return replace(level, prior=replace(level.prior, precision=float(precision)))
+
+    def _clarity(self, level: Level, prior: Prior) -> float:
+        return level_of(self.poll(Tally.of(level.counts, prior), prior)[1], prior).clarity
 
 
 def level_of(votes: Votes, prior: Prior) -> Level:

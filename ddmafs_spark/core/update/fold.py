@@ -7,7 +7,7 @@ import numpy as np
 from ddmafs_spark.config.model import ModelSettings
 from ddmafs_spark.core import draws
 from ddmafs_spark.core.adaptive.learning import learn_prior
-from ddmafs_spark.core.adaptive.posterior_mean import gated_parameters, mean_parameters
+from ddmafs_spark.core.adaptive.posterior_mean import mean_parameters
 from ddmafs_spark.core.adaptive.prior import Prior
 from ddmafs_spark.core.adaptive.tally import Tally
 from ddmafs_spark.core.adaptive.tuning import TUNING
@@ -181,11 +181,11 @@ def _inherited(broader: np.ndarray, parents: dict[int, int], n_components: int) 
 
 def _parameters(total: Evidence, prior: Prior, scored: np.ndarray, gamma: np.ndarray, alpha: float) -> Parameters:
     """The posterior means of the components, below those of each scored level, which fits the prior to itself."""
-    levels, below = [gated_parameters(total, prior, alpha, gamma)], np.arange(total.n_components)
+    levels, below = [mean_parameters(Tally.of(total, prior), prior, alpha, gamma)], np.arange(total.n_components)
     for row in scored[::-1]:
         counts = total.regrouped(row, row.max() + 1)
         tally = Tally.of(counts, prior)
         prior = learn_prior(tally, mean_parameters(tally, prior, alpha), prior)
         levels[0] = replace(levels[0], parents=row[np.unique(below, return_index=True)[1]])
-        levels, below = [gated_parameters(counts, prior, alpha, gamma), *levels], row
+        levels, below = [mean_parameters(Tally.of(counts, prior), prior, alpha, gamma), *levels], row
     return Parameters.stacked(levels)

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from ddmafs_spark.summary.agreement import agreement, contingency
+from ddmafs_spark.core.agreement import agreement, contingency
 
 
 def assert_matches_scikit_learn(classes, clusters, tolerance):
