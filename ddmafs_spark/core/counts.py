@@ -7,12 +7,14 @@ import scipy.sparse as sp
 
 from ddmafs_spark.core.data import Block
 from ddmafs_spark.core.evidence import Evidence
-from ddmafs_spark.core.jit import compiled
+from ddmafs_spark.core.jit import compiled, prefetch
 from ddmafs_spark.core.kernel import sample_components
 from ddmafs_spark.core.results import Parameters
 
 # Words that are counted at a time. More take more memory, and fewer leave more tables to add up.
 RUN_WORDS = 4_000_000
+# A component's documents lie scattered in memory, so those this many ahead are asked for.
+AHEAD = 8
 
 Shape = tuple[int, int, int, int]
 
@@ -46,7 +48,8 @@ def count(blocks: Iterable[Block], pick: Callable[[Block], np.ndarray], shape: S
         own, s = nothing(), block.source
         picks = np.ascontiguousarray(pick(block).reshape(len(block), -1), np.int32)
         rows, times, starts = _by_component(picks, n_components)
-        cells = _count_words(block.indptr, block.words, block.counts, rows, times, starts, n_words, own.tokens[s])
+        most = n_words, min(picks.shape[1] * len(block.words), n_words * n_components)
+        cells = _count_words(block.indptr, block.words, block.counts, rows, times, starts, *most, own.tokens[s])
         _count_documents(block.vectors, rows, times, starts, own.documents[s], own.vectors[s])
         table = sp.csc_matrix(cells, (n_words, n_components)).tocsr()
         total += Evidence((*empty[:s], table, *empty[s + 1 :]), own.tokens, own.documents, own.vectors)
@@ -94,16 +97,19 @@ def _count_words(
     times: np.ndarray,
     starts: np.ndarray,
     n_words: int,
+    n_cells: int,
     tokens: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
-    """The CSC arrays of the (V, K) counts."""
-    most = 1
-    for d in rows:
-        most += indptr[d + 1] - indptr[d]
+    """The CSC arrays of the (V, K) counts, which have at most `n_cells` cells."""
     column, n = np.zeros(n_words, np.int32), np.uint64(0)
-    found, sums, ends = np.empty(most, np.int32), np.empty(most, np.int32), np.zeros(len(starts), np.int32)
+    found, sums, ends = np.empty(n_cells + 1, np.int32), np.empty(n_cells, np.int32), np.zeros(len(starts), np.int32)
     for k in range(len(starts) - 1):
         for at in range(starts[k], starts[k + 1]):
+            if at + 2 * AHEAD < len(rows):
+                prefetch(indptr, rows[at + 2 * AHEAD])
+                for edge in indptr[rows[at + AHEAD]], indptr[rows[at + AHEAD] + 1] - 1:
+                    prefetch(words, edge)
+                    prefetch(counts, edge)
             for i in range(np.uint64(indptr[rows[at]]), np.uint64(indptr[rows[at] + 1])):
                 v = np.uint32(words[i])
                 found[n] = v

@@ -49,6 +49,12 @@ def prefetch_row(table: np.ndarray, row: int) -> None:
         _prefetch(start + offset)
 
 
+@inlined
+def prefetch(array: np.ndarray, at: int) -> None:
+    """Ask for one cell of a contiguous array, counted as if it were flat."""
+    _prefetch(np.int64(array.ctypes.data) + np.int64(at) * array.itemsize)
+
+
 @intrinsic
 def _ordered(_: Any, value: Any) -> Any:
     # Maps float32 to int32 in the same order, and back.
@@ -70,3 +76,12 @@ def largest(values: np.ndarray) -> np.float32:
     for k in range(len(values)):
         top = max(top, _ordered(values[k]))
     return _ordered(top)
+
+
+@inlined
+def first_of(values: np.ndarray, least: np.float32) -> int:
+    """The first index at which a value reaches `least`, or the length. It has no branch, and so vectorises."""
+    found = np.int32(len(values))
+    for k in range(len(values)):
+        found = min(found, np.int32(k) if values[k] >= least else np.int32(len(values)))
+    return found

@@ -12,7 +12,7 @@ import numpy as np
 
 from ddmafs_spark.core.data import FREE, UNIT, Block
 from ddmafs_spark.core.draws import uniform
-from ddmafs_spark.core.jit import compiled, inlined, largest, prefetch_row
+from ddmafs_spark.core.jit import compiled, inlined, largest, prefetch, prefetch_row
 from ddmafs_spark.core.lifts import Lifts
 from ddmafs_spark.core.results import Parameters
 
@@ -117,6 +117,8 @@ def _score_words(
             if i + np.uint64(LOOK_AHEAD) < len(words):
                 ahead = np.uint32(words[i + np.uint64(LOOK_AHEAD)])
                 prefetch_row(dense, row_of[ahead])
+                prefetch(topics, cells[ahead])
+                prefetch(excess, cells[ahead])
             v = np.uint32(words[i])
             row = np.uint32(row_of[v])
             if slots[row] == 0:

@@ -27,7 +27,9 @@ from ddmafs_spark.core.threads import ThreadEngine
 from ddmafs_spark.errors import UserError
 
 # Exact sweeps: those left out of the averages, and the fewest and the most that the trace may ask for.
-BURN_IN, LEAST_SWEEPS, MOST_SWEEPS = 3, 10, 40
+BURN_IN, LEAST_SWEEPS, MOST_SWEEPS = 3, 6, 40
+# The fewest for a corpus that fits in the sample. Its counts are noisier, and its sweeps cost little.
+SMALL_SWEEPS = 20
 # The chain has settled when the mean log likelihood of this many sweeps hardly gains on that of those before.
 WINDOW = 3
 
@@ -55,7 +57,8 @@ class Adaptive:
 
     def __init__(self, corpus: Corpus, settings: ModelSettings, watch: Watch | None = None) -> None:
         self.corpus, self.settings, self.watch = corpus, settings, watch
-        self.burn_in = min(BURN_IN, (settings.iterations or LEAST_SWEEPS) - 1)
+        self.least_sweeps = settings.iterations or (LEAST_SWEEPS if self._is_sampled(corpus) else SMALL_SWEEPS)
+        self.burn_in = min(BURN_IN, self.least_sweeps - 1)
         self._parts: tuple[Corpus, Evidence] | None = None
         n_short = int(corpus.n_documents[~corpus.is_long].sum())
         if (asked := settings.n_clusters) and asked > n_short:
@@ -82,10 +85,7 @@ class Adaptive:
             finest = search_afresh(search, corpus, self._most_topics(state))
             return replace(state, ranked=_regrown(state, finest), is_thin=False), search.trace
         if state.is_growing:
-            last = state.ranked.finest
-            finest, has_grown = search.grow(last, self._most_topics(state), n_sweeps=1)
-            # Another round is worth its time if the new topics explain more than it costs to name them.
-            is_growing = has_grown and finest.gain - last.gain > finest.entropy - last.entropy
+            finest, is_growing = search.grow(state.ranked.finest, self._most_topics(state), is_whole=True)
             return replace(state, ranked=_regrown(state, finest), is_growing=is_growing), search.trace
         if self.settings.resolution != 1 and not self.settings.n_clusters and not state.target:
             wanted = self.settings.resolution * state.ranked.levels[0].n_holding
@@ -97,7 +97,7 @@ class Adaptive:
 
     def steps_left(self, state: AdaptiveState, trace: Sequence[TraceRow]) -> int:
         """Stop once the log likelihood has stopped rising."""
-        least, chain = self.settings.iterations or LEAST_SWEEPS, state.chain
+        least, chain = self.least_sweeps, state.chain
         if chain is None:
             return least + 1
         if self.settings.iterations or chain.n_sweeps < least or not chain.n_summed:
@@ -132,7 +132,8 @@ class Adaptive:
         chosen, *others = spaced([ranked.levels[0], ranked.finest, *ranked.levels[1:]])
         others.sort(key=lambda level: level.n_holding)
         broader = tuple(level for level in others if level.n_holding < chosen.n_holding)
-        level = search.polish(chosen) if is_sampled else chosen
+        is_finished = not is_sampled or (chosen is ranked.finest and chosen.clarity >= TUNING.clear_alone)
+        level = chosen if is_finished else search.polish(chosen)
         parameters = mean_parameters(Tally.of(level.counts, level.prior), level.prior, self.settings.alpha)
         levels, verdict = (broader, tuple(others[len(broader) :])), (chosen.clarity, ranked.agreement)
         return Chain(level.prior, *levels, *verdict, parameters, 0.5, None, np.zeros(self.corpus.n_words))

@@ -14,12 +14,17 @@ PIECE_WORDS = 40_000
 MOST_THREADS = 8
 
 
+def n_threads() -> int:
+    """How many threads this process works with."""
+    return min(os.cpu_count() or 1, MOST_THREADS)
+
+
 class ThreadEngine:
     """Gives each thread an equal part of every block."""
 
     def __init__(self, blocks: Sequence[Block]) -> None:
         work = sum(len(block.words) + block.vectors.size // 16 for block in blocks)
-        n = max(1, min(os.cpu_count() or 1, MOST_THREADS, work // PIECE_WORDS))
+        n = max(1, min(n_threads(), work // PIECE_WORDS))
         self.blocks = blocks
         self.parts = [[one.between(len(one) * i // n, len(one) * (i + 1) // n) for one in blocks] for i in range(n)]
 

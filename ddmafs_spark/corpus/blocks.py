@@ -1,7 +1,6 @@
 """Token packs to blocks, and blocks as bytes."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ddmafs_spark.core.data import FREE, Block, DriverEngine, Engine
+from ddmafs_spark.core.data import FREE, Block
 from ddmafs_spark.corpus.hashing import combine
 from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.corpus.token_packs import unpack
@@ -101,9 +100,3 @@ def from_tables(tables: Iterable[pa.Table]) -> Iterator[Block]:
     for table in tables:
         for cell in table["block"]:
             yield from from_buffer(bytearray(cell.as_buffer()))
-
-
-@contextmanager
-def driver_engine(blocks: Rows) -> Iterator[Engine]:
-    """Sweep in this process."""
-    yield DriverEngine(list(from_tables([blocks.collect()])))

@@ -5,11 +5,15 @@ Every pass over the corpus is a function on Arrow tables, so the same code runs 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+
+from ddmafs_spark.core.threads import n_threads
 
 T = TypeVar("T")
 Transform = Callable[[pa.Table], pa.Table]
@@ -18,6 +22,8 @@ PartitionTransform = Callable[[Iterator[pa.Table]], Iterable[pa.Table]]
 # Tables are handed to functions in pieces of about this size: large enough to pay for a vocabulary look-up,
 # small enough for a worker's memory.
 PIECE_BYTES = 32 * 2**20
+# The least that is worth a thread of its own.
+THREAD_BYTES = 2 * 2**20
 _ROWS_FILE = "rows.parquet"
 
 
@@ -127,18 +133,25 @@ def extended(piece: pa.Table, compute: Transform, added: pa.Schema, drop: Sequen
     return pa.table([*piece.select(old).columns, *new.columns], names=[*old, *added.names])
 
 
+@dataclass(frozen=True, eq=False)
 class LocalRows(Rows):
-    """Rows in this process."""
+    """Rows in this process.
 
-    def __init__(self, table: pa.Table) -> None:
-        self.table = table
+    Attributes:
+        n_threads: the most partitions that a pass makes of them. Arrow and the kernels release the interpreter's lock.
+        by: columns in which rows that agree must share a partition.
+    """
+
+    table: pa.Table
+    n_threads: int = 1
+    by: tuple[str, ...] = ()
 
     @property
     def columns(self) -> list[str]:
         return self.table.column_names
 
     def select(self, *columns: str) -> Rows:
-        return LocalRows(self.table.select(columns))
+        return self._like(self.table.select(columns))
 
     def fields(self, struct: str) -> list[str]:
         return [one.name for one in self.table[struct].type] if struct in self.columns else []
@@ -147,7 +160,7 @@ class LocalRows(Rows):
         def column(name: str, *inner: str) -> pa.ChunkedArray:
             return pc.struct_field(self.table[name], list(inner)) if inner else self.table[name]
 
-        return LocalRows(pa.table({name: column(*path) for name, path in columns.items()}))
+        return self._like(pa.table({name: column(*path) for name, path in columns.items()}))
 
     def unwrap(self) -> pa.Table:
         return self.table
@@ -157,15 +170,24 @@ class LocalRows(Rows):
         return self.map_partitions(lambda tables: (extended(piece, compute, added, drop) for piece in tables), schema)
 
     def map_partitions(self, transform: PartitionTransform, schema: pa.Schema) -> Rows:
-        results = transform(pieces(self.table.to_batches(max_chunksize=10_000)))
-        tables = [table.select(schema.names).cast(schema) for table in results]
-        return LocalRows(pa.concat_tables(tables) if tables else schema.empty_table())
+        def run(index: int) -> list[pa.Table]:
+            results = transform(pieces(self._partition(index, n).to_batches(max_chunksize=10_000)))
+            return [table.select(schema.names).cast(schema) for table in results]
+
+        can_divide = not self.by or [self.table[name].type for name in self.by] == [pa.int64()]
+        n = min(self.n_threads, self.table.nbytes // THREAD_BYTES) if can_divide else 1
+        if n <= 1:
+            tables = run(0)
+        else:
+            with ThreadPoolExecutor(n) as pool:
+                tables = [table for some in pool.map(run, range(n)) for table in some]
+        return self._like(pa.concat_tables(tables) if tables else schema.empty_table())
 
     def union(self, other: Rows) -> Rows:
-        return LocalRows(pa.concat_tables([self.table, other.collect().select(self.columns)]))
+        return self._like(pa.concat_tables([self.table, other.collect().select(self.columns)]))
 
     def repartition_by(self, *columns: str) -> Rows:
-        return self
+        return replace(self, by=columns)
 
     def persist(self, name: str) -> Rows:
         return self
@@ -173,7 +195,7 @@ class LocalRows(Rows):
     def map_once(self, transform: PartitionTransform, schema: pa.Schema, folder: Any) -> Rows:
         if folder.exists(_ROWS_FILE):
             file = pq.ParquetFile(pa.BufferReader(folder.read(_ROWS_FILE)), pre_buffer=False)
-            return LocalRows(file.read(use_threads=False))
+            return self._like(file.read(use_threads=False))
         rows, data = self.map_partitions(transform, schema), pa.BufferOutputStream()
         pq.write_table(rows.collect(), data, use_dictionary=False)
         folder.write(_ROWS_FILE, data.getvalue().to_pybytes())
@@ -184,7 +206,7 @@ class LocalRows(Rows):
         positions = pc.index_in(table[by], value_set=found[by].combine_chunks())
         for name in found.drop_columns(by).column_names:
             table = table.append_column(name, found[name].take(positions))
-        return LocalRows(table)
+        return self._like(table)
 
     def share(self, value: T) -> Callable[[], T]:
         return lambda: value
@@ -194,3 +216,18 @@ class LocalRows(Rows):
 
     def top(self, n: int, largest: str, then: str) -> pa.Table:
         return self.table.sort_by([(largest, "descending"), (then, "ascending")]).slice(0, n)
+
+    def _like(self, table: pa.Table) -> "LocalRows":
+        return LocalRows(table, self.n_threads)
+
+    def _partition(self, index: int, n: int) -> pa.Table:
+        if n <= 1:
+            return self.table
+        if self.by:
+            return self.table.filter(pa.array(self.table[self.by[0]].to_numpy() % n == index))
+        return self.table[len(self.table) * index // n : len(self.table) * (index + 1) // n]
+
+
+def in_process_rows(table: pa.Table, encodes: bool) -> LocalRows:
+    """Rows for this machine's cores. An encoder takes them all by itself."""
+    return LocalRows(table, 1 if encodes else n_threads())

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddmafs_spark.config.run import RunSettings
-from ddmafs_spark.corpus.rows import LocalRows, Rows
+from ddmafs_spark.corpus.rows import LocalRows, Rows, in_process_rows
 from ddmafs_spark.io.folder import Folder
 from ddmafs_spark.io.inputs import LocalInput, read_local, standardise_table
 from ddmafs_spark.io.output import Run
@@ -32,7 +32,8 @@ class LocalBackend:
         if empty := [name for name, one in inputs.items() if not len(one.table)]:
             raise no_rows(empty[0])
         table = _union([one.table for one in inputs.values()])
-        yield Placement(LocalRows(table), len(table), Runtime(check_room=partial(check_room, None, "driver")))
+        runtime = Runtime(check_room=partial(check_room, None, "driver"))
+        yield Placement(in_process_rows(table, encodes), len(table), runtime)
 
     def explained(self, subject: str) -> AbstractContextManager[None]:
         return nullcontext()

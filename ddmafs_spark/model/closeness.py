@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from ddmafs_spark.core.jit import compiled
+from ddmafs_spark.core.lifts import csr_arrays
 from ddmafs_spark.core.results import Fit
 
 # The words of all profiles together, and the fewest that one is allowed. More sends more to each executor.
@@ -41,10 +43,9 @@ def closeness(
     profiles: sp.csr_matrix, texts: sp.csr_matrix, n_unknown: np.ndarray, components: np.ndarray
 ) -> np.ndarray:
     """(D,) the cosine of each text's set of words with its component's profile. Unknown words lengthen the text."""
-    lengths = np.diff(texts.indptr)
-    rows = np.repeat(np.arange(len(lengths)), lengths)
-    weights = np.asarray(profiles[components[rows], texts.indices]).ravel() if texts.nnz else None
-    return np.bincount(rows, weights, len(lengths)) / np.sqrt(np.maximum(lengths + n_unknown, 1))
+    cells, words = csr_arrays(profiles), csr_arrays(texts)[1:3]
+    sums = _weight_sums(*cells, *words, components, np.argsort(components, kind="stable"))
+    return sums / np.sqrt(np.maximum(np.diff(texts.indptr) + n_unknown, 1))
 
 
 def vector_sums(fit: Fit) -> np.ndarray:
@@ -76,3 +77,28 @@ def _divergence(counts: sp.csr_matrix, n_documents: float, discount: int) -> sp.
     rates = (cells.data - discount) / of_component[cells.col]
     marks = rates * np.log1p(rates * total / of_word[cells.row]) * np.sqrt(total / max(n_documents, 1))
     return sp.csr_matrix((marks, (cells.col, cells.row)), counts.shape[::-1])
+
+
+@compiled
+def _weight_sums(
+    n_words: int,
+    cells: np.ndarray,
+    marks: np.ndarray,
+    weights: np.ndarray,
+    indptr: np.ndarray,
+    words: np.ndarray,
+    components: np.ndarray,
+    order: np.ndarray,
+) -> np.ndarray:
+    """The texts come in the `order` of their components, so that one profile at a time is spread out."""
+    sums, profile, last = np.zeros(len(order)), np.zeros(n_words, np.float32), -1
+    for d in order:
+        if components[d] != last:
+            for cell in range(cells[max(last, 0)], cells[last + 1]):
+                profile[marks[cell]] = 0
+            last = components[d]
+            for cell in range(cells[last], cells[last + 1]):
+                profile[marks[cell]] = weights[cell]
+        for i in range(indptr[d], indptr[d + 1]):
+            sums[d] += profile[words[i]]
+    return sums

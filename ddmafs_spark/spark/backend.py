@@ -14,7 +14,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from ddmafs_spark.config.run import RunSettings
-from ddmafs_spark.corpus.rows import LocalRows, Rows
+from ddmafs_spark.corpus.rows import Rows, in_process_rows
 from ddmafs_spark.corpus.texts import INPUT
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.collect import to_arrow
@@ -113,7 +113,7 @@ def place(
     log.info("Using the %s engine for %.1f MB of input", engine, size / 1e6)
     runtime = Runtime(check_room=partial(check_room, spark, engine), engine=engine, spark_version=spark.version)
     if engine == "driver":
-        yield Placement(LocalRows(to_arrow(frame)), n_rows, runtime)
+        yield Placement(in_process_rows(to_arrow(frame), encodes), n_rows, runtime)
         return
     if folder is None and is_connect(spark):
         raise UserError(

@@ -1,6 +1,7 @@
 """What the model alone says of each topic of each level: its label, its words and its profile."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ import scipy.sparse as sp
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.summary import layout
 from ddmafs_spark.summary.naming import Namer
-from ddmafs_spark.summary.words import word_scores
+from ddmafs_spark.summary.words import LevelScores, level_scores
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,10 @@ class Marks:
     profiles: sp.csr_matrix
 
 
-def marks_of(model: TopicModel) -> list[Marks]:
+def marks_of(model: TopicModel, scores: Sequence[LevelScores] = ()) -> list[Marks]:
     """The marks of each level, from broad to fine. Labels are unique within a level, and among the clusters."""
     namer = Namer(model)
-    levels = [_level(model, namer, level) for level in range(1, len(model.topics.paths) + 1)]
+    levels = [_level(model, namer, level, own) for level, own in enumerate(scores or level_scores(model), 1)]
     unnamed, uses = {one.id for one in model.clusters if not one.name}, Counter(one.name for one in model.clusters)
     for marks in levels:
         for at, id_ in enumerate(marks.ids.tolist()):
@@ -47,7 +48,6 @@ def topic_labels(model: TopicModel) -> dict[int, str]:
     return {id_: label for one in marks_of(model) for id_, label in zip(one.ids.tolist(), one.labels, strict=True)}
 
 
-def _level(model: TopicModel, namer: Namer, level: int) -> Marks:
+def _level(model: TopicModel, namer: Namer, level: int, scores: LevelScores) -> Marks:
     ids, group_of = model.topics.groups(level)
-    scores = word_scores(model.fit, group_of[model.fit.cluster_of], len(ids))
-    return Marks(ids, group_of, *namer.level(level, scores), layout.profiles(scores))
+    return Marks(ids, group_of, *namer.level(level, scores.naming), layout.profiles(scores.plain))

@@ -97,11 +97,9 @@ class Namer:
         for topic, *row in model.wording.rows():
             self._rows[topic].append(row)
 
-    def level(self, level: int, scores: sp.csr_matrix | None = None) -> Named:
-        """A level's topics, in the order of `topics.groups`. `scores` saves time if they are the finest level's."""
+    def level(self, level: int, scores: sp.csr_matrix) -> Named:
+        """A level's topics, in the order of `topics.groups`, from the scores for naming them."""
         ids = self._model.topics.groups(level)[0].tolist()
-        is_finest = level == len(self._model.topics.paths)
-        scores = scores if is_finest and scores is not None else level_scores(self._model, level)
         # A topic and its only child have the same texts, and must not differ by which of them were read.
         own = [self._rows.get(self._model.topics.aliases(id_)[-1]) or self._rows.get(id_, []) for id_ in ids]
         return self._named(scores, own, [self._model.topics.by_id[id_].name for id_ in ids], ids)
@@ -151,21 +149,6 @@ class Namer:
         else:
             return []
         return [one for one in found if self._hidden_terms.isdisjoint(one.terms)]
-
-
-def level_scores(model: TopicModel, level: int) -> sp.csr_matrix:
-    """The scores of words for naming a level's topics: those that a topic's children share come first."""
-    tree, finest_of = model.topics, model.fit.cluster_of
-    ids, group_of = tree.groups(level)
-    if level == len(tree.paths):
-        return word_scores(model.fit, group_of[finest_of], len(ids))
-    # An only child says nothing of what is shared, so go down to where a topic divides.
-    children = tree.finest
-    for row in tree.paths[level:-1][::-1]:
-        divides = np.bincount(group_of[np.unique(row, return_index=True)[1]]) > 1
-        children = np.where(divides[group_of], row, children)
-    child_of = np.unique(children, return_inverse=True)[1]
-    return word_scores(model.fit, group_of[finest_of], len(ids), child_of[finest_of])
 
 
 def unique_labels(parts: Sequence[Sequence[str]], names: Sequence[str | None], ids: Sequence[int]) -> list[str]:

@@ -49,6 +49,10 @@ _SCHEMA = pa.schema(
 )
 
 
+# That table for a piece of rows, as bytes in the first of them. Rows that are stored with it can leave their texts.
+SUMMARY = pa.field("summary", pa.binary())
+
+
 @dataclass(frozen=True)
 class Scan:
     """What the pass found. `topic` is a finest topic's id, `rows` counts input rows, and `weak` the weak fits in them.
@@ -76,21 +80,33 @@ class _Quota:
     short: int
     long: int
 
+    @classmethod
+    def of(cls, long_sources: tuple[str, ...], n_topics: int) -> "_Quota":
+        return cls(long_sources, max(SHORT_SAMPLE // n_topics, LEAST_SHORT), max(LONG_SAMPLE // n_topics, LEAST_LONG))
+
     def is_long(self, table: pa.Table) -> np.ndarray:
         return pc.is_in(table["source"], pa.array(self.long_sources, pa.string())).to_numpy()
 
 
 def scan(labelled: Rows, long_sources: tuple[str, ...], n_topics: int) -> Scan:
-    """Read the labelled rows once. The result does not depend on their order or partitions."""
-    quota = _Quota(long_sources, max(SHORT_SAMPLE // n_topics, LEAST_SHORT), max(LONG_SAMPLE // n_topics, LEAST_LONG))
-    needed = "id", "source", "text", "terms", "key", "time", "topic_path", "weak_fit", "probability", "score", "status"
-    found = labelled.select(*needed, *(["by"] if "by" in labelled.columns else [])).aggregate(
-        partial(_summarise, quota), partial(_combine, quota), _SCHEMA, by=["kind", "topic"]
-    )
+    """Read the labelled rows once, or only their `SUMMARY`. The result does not depend on their order or partitions."""
+    quota = _Quota.of(long_sources, n_topics)
+    if SUMMARY.name in labelled.columns:
+        rows, summarise = labelled.select(SUMMARY.name), partial(_unpacked)
+    else:
+        rows, summarise = labelled.select(*_read_of(labelled.columns)), partial(_summarise, quota)
+    found = rows.aggregate(summarise, partial(_combine, quota), _SCHEMA, by=["kind", "topic"])
     picks = _of_kind(found, _PICK).sort_by(
         [(one, "ascending") for one in ("topic", "source", "is_weak", "rank", "key")]
     )
     return Scan(_few_values(_of_kind(found, _COUNT)), _volume(_of_kind(found, _VOLUME)), picks.combine_chunks())
+
+
+def summary_of(long_sources: tuple[str, ...], n_topics: int, piece: pa.Table) -> pa.Array:
+    """The `SUMMARY` column of some labelled rows."""
+    found = _summarise(_Quota.of(long_sources, n_topics), piece.select(_read_of(piece.column_names)))
+    cell = found.combine_chunks().to_batches()[0].serialize().to_pybytes()
+    return pa.concat_arrays([pa.array([cell]), pa.nulls(len(piece) - 1, pa.binary())])
 
 
 def check_by(rows: Rows) -> None:
@@ -104,6 +120,16 @@ def summed(table: pa.Table, *by: str) -> pa.Table:
     names = [name for name in _SUMS if name in table.column_names]
     sums = table.group_by(list(by), use_threads=False).aggregate([(name, "sum") for name in names])
     return with_columns(sums.select(by), **{name: sums[f"{name}_sum"] for name in names})
+
+
+def _read_of(columns: list[str]) -> list[str]:
+    needed = "id", "source", "text", "terms", "key", "time", "topic_path", "weak_fit", "probability", "score", "status"
+    return [*needed, *{"by"}.intersection(columns)]
+
+
+def _unpacked(piece: pa.Table) -> pa.Table:
+    cells = piece[SUMMARY.name].drop_null().to_pylist()
+    return pa.Table.from_batches([pa.ipc.read_record_batch(cell, _SCHEMA) for cell in cells], _SCHEMA)
 
 
 def _values(table: pa.Table) -> pa.Table:

@@ -1,6 +1,7 @@
 """The tables that describe a run."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pyarrow as pa
@@ -14,6 +15,7 @@ from ddmafs_spark.summary.scan import Scan, scan, summed
 from ddmafs_spark.summary.topics import Texts, cluster_tables, topics_table
 from ddmafs_spark.summary.usage import learn_wording
 from ddmafs_spark.summary.volume import volume_tables
+from ddmafs_spark.summary.words import LevelScores, level_scores
 
 
 def summarise(labelled: Rows, model: TopicModel) -> dict[str, pa.Table]:
@@ -22,8 +24,11 @@ def summarise(labelled: Rows, model: TopicModel) -> dict[str, pa.Table]:
     The tables are "clusters", "topics", "themes" and "statuses"; "volume" if the rows have times; and the breakdowns if
     they have a column `by`.
     """
-    found = _scan(labelled, model)
-    tables = _tables(found, Texts.of(found, model), model, "by" in labelled.columns)
+    with ThreadPoolExecutor(1) as pool:
+        scores = pool.submit(level_scores, model)
+        found = scan(labelled, *scope(model))
+        texts = Texts.of(found, model)
+    tables = _tables(found, texts, model, scores.result(), "by" in labelled.columns)
     return tables | volume_tables(found.volume, model.topics)
 
 
@@ -32,22 +37,28 @@ def describe(labelled: Rows, model: TopicModel, counted: Collection[str]) -> tup
 
     They are those of `summarise`, but that "volume" holds the earlier batches too. An update also gets "trends".
     """
-    found = _scan(labelled, model)
-    texts = Texts.of(found, model)
-    after = replace(model, history=recorded(model, found, counted), saved_tree=model.tree)
-    after = learn_wording(after, (texts.short, texts.long), counted)
-    tables = _tables(found, texts, after, "by" in labelled.columns) | volume_tables(after.history.volume, after.topics)
+    with ThreadPoolExecutor(2) as pool:
+        scores, tree = pool.submit(level_scores, model), pool.submit(lambda: model.tree)
+        found = scan(labelled, *scope(model))
+        texts = Texts.of(found, model)
+        after = learn_wording(model, scores.result(), (texts.short, texts.long), counted)
+    after = replace(after, history=recorded(model, found, counted), saved_tree=tree.result())
+    tables = _tables(found, texts, after, scores.result(), "by" in labelled.columns)
+    tables |= volume_tables(after.history.volume, after.topics)
     if len(model.history.tallies):
         tables["trends"] = trends_table(model, found, counted, tables["topics"])
     return tables, after
 
 
-def _scan(labelled: Rows, model: TopicModel) -> Scan:
-    return scan(labelled, tuple(source.name for source in model.sources if source.is_long), len(model.topics.finest))
+def scope(model: TopicModel) -> tuple[tuple[str, ...], int]:
+    """What a scan must know of a model: its long sources, and how many finest topics it has."""
+    return tuple(source.name for source in model.sources if source.is_long), len(model.topics.finest)
 
 
-def _tables(found: Scan, texts: Texts, model: TopicModel, has_by: bool) -> dict[str, pa.Table]:
-    levels = marks_of(model)
+def _tables(
+    found: Scan, texts: Texts, model: TopicModel, scores: Sequence[LevelScores], has_by: bool
+) -> dict[str, pa.Table]:
+    levels = marks_of(model, scores)
     topics = topics_table(model, levels, texts)
     statuses = summed(found.counts.select(["source", "status", "rows"]), "source", "status")
     return {

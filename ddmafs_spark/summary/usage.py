@@ -11,11 +11,10 @@ import scipy.sparse as sp
 
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.model.wording import USAGE
-from ddmafs_spark.summary.naming import level_scores
 from ddmafs_spark.summary.phrases import runs_of
 from ddmafs_spark.summary.sample import UNKNOWN, Sample
 from ddmafs_spark.summary.witnesses import Spelling, Witnesses
-from ddmafs_spark.summary.words import top_words
+from ddmafs_spark.summary.words import LevelScores, top_words
 from ddmafs_spark.text.tokeniser import SEPARATOR
 
 _LONGEST_PHRASE = 5
@@ -43,13 +42,15 @@ class _Run:
     places: list[int]
 
 
-def learn_wording(model: TopicModel, samples: Sequence[Sample], counted: Collection[str]) -> TopicModel:
+def learn_wording(
+    model: TopicModel, scores: Sequence[LevelScores], samples: Sequence[Sample], counted: Collection[str]
+) -> TopicModel:
     """Add the texts of the `counted` sources to the wording. A sample's `cluster` is a position among the finest."""
     sample, runs, wanted = _joined(samples, counted), list[_Run](), set[tuple[int, int]]()
-    for level in range(1, len(model.topics.paths) + 1):
+    for level, own in enumerate(scores, 1):
         ids, group_of = model.topics.groups(level)
         most = _FIRST_WORDS if len(ids) > _MANY_TOPICS else None
-        best = [words[:most] for words in top_words(level_scores(model, level))]
+        best = [words[:most] for words in top_words(own.naming)]
         runs += _runs(replace(sample, cluster=group_of[sample.cluster]), ids, best, len(model.vocabulary))
         wanted |= {(id_, word) for id_, words in zip(ids.tolist(), best, strict=True) for word in words.tolist()}
     witnesses = Witnesses(sample, model, np.array([place for run in runs for place in run.places], np.int64))

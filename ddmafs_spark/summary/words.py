@@ -1,10 +1,13 @@
 """The words that mark a cluster, or any group of the model's components."""
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy.sparse as sp
 
 from ddmafs_spark.core.evidence import selection
 from ddmafs_spark.core.results import Fit
+from ddmafs_spark.model.topics import TopicModel
 
 TOP_WORDS = 10
 # Words that describe a group when it is compared with others. More sees fainter likeness, and takes longer.
@@ -14,6 +17,18 @@ _PROFILE_WORDS = 200
 _DISCOUNT, _PRIOR_DOCUMENTS = 0.9, 10
 # Keeps frequency as the order where no word stands out, as with a single cluster.
 _LEAST_LOG_LIFT = 0.01
+
+
+class LevelScores(NamedTuple):
+    """The `word_scores` of a level's topics. For naming, the words that a topic's children share come first."""
+
+    plain: sp.csr_matrix
+    naming: sp.csr_matrix
+
+
+def level_scores(model: TopicModel) -> list[LevelScores]:
+    """The scores of each level, from broad to fine."""
+    return [_of_level(model, level) for level in range(1, len(model.topics.paths) + 1)]
 
 
 def word_scores(fit: Fit, group_of: np.ndarray, n_groups: int, child_of: np.ndarray | None = None) -> sp.csr_matrix:
@@ -45,6 +60,21 @@ def top_words(scores: sp.csr_matrix, hidden: np.ndarray | None = None) -> list[n
     is_shown = np.ones(scores.shape[1], bool)
     is_shown[hidden] = False
     return [row[is_shown[row]][:TOP_WORDS] for row in rows]
+
+
+def _of_level(model: TopicModel, level: int) -> LevelScores:
+    tree, finest_of = model.topics, model.fit.cluster_of
+    ids, group_of = tree.groups(level)
+    plain = word_scores(model.fit, group_of[finest_of], len(ids))
+    if level == len(tree.paths):
+        return LevelScores(plain, plain)
+    # An only child says nothing of what is shared, so go down to where a topic divides.
+    children = tree.finest
+    for row in tree.paths[level:-1][::-1]:
+        divides = np.bincount(group_of[np.unique(row, return_index=True)[1]]) > 1
+        children = np.where(divides[group_of], row, children)
+    child_of = np.unique(children, return_inverse=True)[1]
+    return LevelScores(plain, word_scores(model.fit, group_of[finest_of], len(ids), child_of[finest_of]))
 
 
 def _divergence(counts: sp.spmatrix, n_documents: int) -> sp.csr_matrix:

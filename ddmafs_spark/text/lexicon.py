@@ -48,15 +48,14 @@ class Lexicon:
 
     def rows(self, chunks: pa.Array, settings: TextSettings) -> np.ndarray:
         """Return the table's row for each chunk, adding those that are new."""
-        coded = chunks.dictionary_encode()
-        simple = _simplified(coded.dictionary).dictionary_encode()
+        simple = _simplified(chunks).dictionary_encode()
         distinct = simple.dictionary.to_numpy(zero_copy_only=False)
         known = self._rows[settings]
         rows = np.fromiter(map(known.get, distinct, itertools.repeat(-1)), np.intp, len(distinct))
         if len(new := distinct[rows < 0]):
             rows[rows < 0] = len(self.status) + np.arange(len(new))
             self._add(new.tolist(), settings)
-        return rows.take(simple.indices.to_numpy()).take(coded.indices.to_numpy())
+        return rows.take(simple.indices.to_numpy())
 
     def _add(self, chunks: list[str], settings: TextSettings) -> None:
         terms, forms, status, stop_words = _analyser(settings).analyse(chunks)

@@ -71,10 +71,12 @@ def _in_one_language(texts: pa.Array, settings: TextSettings) -> Tokens:
     chunks = pc.ascii_split_whitespace(without_markup(texts.fill_null("")))
     # Even an empty text has one chunk, the empty one, so no range is empty.
     starts = chunks.offsets.to_numpy()
+    coded = chunks.values.dictionary_encode()
     with _LEXICON_LOCK:
         _LEXICON.trim()
-        rows = _LEXICON.rows(chunks.values, settings)
+        rows = _LEXICON.rows(coded.dictionary, settings)
         terms, forms, chunk_status, clues = _LEXICON.terms, _LEXICON.forms, _LEXICON.status, _LEXICON.clues
+    rows = rows.take(coded.indices.to_numpy())
     words, ends = positions(terms.offsets.to_numpy(), rows)
     offsets = ends.take(starts)
     status = np.maximum.reduceat(chunk_status.take(rows), starts[:-1])

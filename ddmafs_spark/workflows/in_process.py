@@ -10,9 +10,9 @@ from ddmafs_spark.config.update import CHANGEABLE, UpdateSettings, settings_afte
 from ddmafs_spark.corpus.rows import LocalRows
 from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.encoder.sentences import SentenceEncoder
+from ddmafs_spark.model.labelling import Labeller
 from ddmafs_spark.model.sources import known_as
 from ddmafs_spark.model.topics import SourceKind, TopicModel
-from ddmafs_spark.pipeline.assign import labelled
 from ddmafs_spark.pipeline.batch import Batch
 from ddmafs_spark.pipeline.describe import Learned
 from ddmafs_spark.pipeline.encoders import encoder_for_fit, encoder_of
@@ -31,7 +31,7 @@ def fit_texts(texts: Texts, long: Collection[str] = ("long",), **values: Any) ->
     _check_names(values, [*settings.flat(), "encoder"])
     batch = _batch(texts, [SourceKind(name, name in long) for name in texts], encoder_for_fit(settings, [], values))
     trained, rows = fit_model(batch, settings)
-    return trained, labelled(batch, rows, trained.model).collect()
+    return trained, Labeller.of(trained.model, batch.kinds).label(rows).collect()
 
 
 def update_texts(
@@ -43,7 +43,7 @@ def update_texts(
     sources = known_as(model, [SourceKind(name, name in long) for name in texts], may_add=True)
     batch = _batch(texts, sources, encoder_of(model, None))
     updated, rows = update_model(batch, model, settings, UpdateSettings.pick(values))
-    return updated, labelled(batch, rows, updated.model).collect()
+    return updated, Labeller.of(updated.model, batch.kinds).label(rows).collect()
 
 
 def _check_names(values: Mapping[str, Any], known: Collection[str]) -> None:

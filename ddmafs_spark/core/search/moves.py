@@ -130,8 +130,8 @@ class Search:
 
     def polish(self, level: Level) -> Level:
         """The last sweeps. Unclear topics need more, and their texts move sooner with no power on the likelihood."""
-        n_more = TUNING.first_sweeps // 2 if level.clarity < TUNING.clear_alone else 0
-        return self.sweeps(self.sweeps(level, n_more, sharpness=1.0), 2)
+        is_unclear = level.clarity < TUNING.clear_alone
+        return self.sweeps(self.sweeps(level, is_unclear * TUNING.first_sweeps // 2, sharpness=1.0), 2)
 
     def settle(self, level: Level) -> Level:
         """Sweep from a random start until topics have formed. At first all words weigh the same."""
@@ -141,21 +141,21 @@ class Search:
                 level = self._with_precision(self._with_trust(level))
         return level
 
-    def give_birth(self, level: Level, n_births: int) -> Level:
-        """Seed new topics, and let them grow."""
-        tally = self.tally(level)
-        votes = self.poll(tally, level.prior)[1]
-        seeds = seed_words(votes, tally.documents.sum(axis=0), level.prior.is_long, n_births, self.rng)
-        born = self.sweep(level_of(votes, level.prior), seeds=seeds)
-        for _ in range(TUNING.birth_sweeps - 2):
-            born = self.sweep(replace(born, counts=as_if_grown(born.counts, level.n_topics)))
-        return self.sweeps(born, 2)
+    def grow(self, level: Level, most_topics: int, is_whole: bool = False) -> tuple[Level, bool]:
+        """A round of births and of merges, and whether it found so many topics that another is worth its time.
 
-    def grow(self, level: Level, most_topics: int, n_sweeps: int = 2) -> tuple[Level, bool]:
-        """A round of births and of merges, and whether it found so many topics that another is worth its time."""
-        grown = self.give_birth(level, max(level.n_topics, TUNING.least_births))
-        grown = self.merge_cheap(grown, most_topics, n_sweeps=n_sweeps)
-        return grown, grown.n_topics > TUNING.growing * level.n_topics
+        Sweeps are dear if the engine `is_whole`, and has more than a sample. Then merges follow one another with none
+        between, and the new topics must also explain more than it costs to name them.
+        """
+        seeded = self._seeded(level, max(level.n_topics, TUNING.least_births))
+        grown = self.merge_cheap(self._raised(seeded, level.n_topics), most_topics, n_sweeps=0 if is_whole else 2)
+        if not is_whole:
+            return grown, grown.n_topics > TUNING.growing * level.n_topics
+        grown = self.merge_cheap(self.sweeps(grown, 2), most_topics, n_sweeps=0)
+        pays = grown.gain - seeded.gain > grown.entropy - seeded.entropy
+        # Each round finds about the same share of what the last one found.
+        added = max(grown.n_topics / level.n_topics - 1, 0)
+        return grown, pays and 1 + added**2 > TUNING.growing
 
     def merge_cheap(self, level: Level, most_topics: int, least_topics: int = 1, n_sweeps: int = 2) -> Level:
         """Merge while it is cheap and more than `least_topics` hold short texts, and on to at most `most_topics`."""
@@ -185,6 +185,18 @@ class Search:
         return (
             level if (into == np.arange(level.n_topics)).all() else self.sweeps(level.merged(into), TUNING.path_sweeps)
         )
+
+    def _seeded(self, level: Level, n_births: int) -> Level:
+        """The founders are counted under new topics. The sizes and gains are still those of the older ones."""
+        tally = self.tally(level)
+        votes = self.poll(tally, level.prior)[1]
+        seeds = seed_words(votes, tally.documents.sum(axis=0), level.prior.is_long, n_births, self.rng)
+        return self.sweep(level_of(votes, level.prior), seeds=seeds)
+
+    def _raised(self, born: Level, n_older: int) -> Level:
+        for _ in range(TUNING.birth_sweeps - 2):
+            born = self.sweep(replace(born, counts=as_if_grown(born.counts, n_older)))
+        return self.sweeps(born, 2)
 
     def _without_empty(self, level: Level, least_topics: int) -> Level:
         is_kept = (level.counts.documents.sum(axis=0) >= 1) | (level.sizes > 0)

@@ -28,7 +28,7 @@ FINENESSES = 1, 3, 9, 27
 def sample_sizes(corpus: Corpus, search_size: int) -> np.ndarray:
     """How many documents of each source the sample holds. Small sources are whole, and the others share the rest.
 
-    Short texts that do not all fit get half of the room, since the search goes on over all of them anyway.
+    Short texts that do not all fit get a quarter of the room, since the search goes on over all of them anyway.
     """
     words = corpus.word_counts.sum(axis=1)
     sizes = np.zeros(len(words))
@@ -36,7 +36,7 @@ def sample_sizes(corpus: Corpus, search_size: int) -> np.ndarray:
         mine = corpus.is_long == is_long
         shares = (_shared_out(words[mine], most_words * search_size) + 1e-9) / (words[mine] + 1e-9)
         by_words = shares * corpus.n_documents[mine]
-        room = search_size if is_long or corpus.n_documents[mine].sum() <= search_size else search_size / 2
+        room = search_size if is_long or corpus.n_documents[mine].sum() <= search_size else search_size / 4
         sizes[mine] = np.minimum(_shared_out(corpus.n_documents[mine], room), np.maximum(by_words, 100))
     return np.ceil(sizes.round(6)).astype(np.int64)
 

@@ -20,7 +20,7 @@ from ddmafs_spark.core.counts import count, shape_of
 from ddmafs_spark.core.data import FREE, UNIT, Block
 from ddmafs_spark.core.draws import uniform
 from ddmafs_spark.core.evidence import Evidence
-from ddmafs_spark.core.jit import compiled, largest
+from ddmafs_spark.core.jit import compiled, first_of, inlined, largest, prefetch
 from ddmafs_spark.core.kernel import ONE, Weighted, cast, topic_scores, weigh, weighted
 from ddmafs_spark.core.labels import likeliest
 from ddmafs_spark.core.lifts import csr_arrays
@@ -32,6 +32,8 @@ VOTES = 4
 NAT = 1024
 # A topic that scores this many nats below the best one would get no vote even with the document's words left in.
 HOPELESS = 4.0
+# Up to this many topics are quicker to look at one by one than all are in one pass.
+FEW_TOPICS = 16
 
 
 class LeaveOut(NamedTuple):
@@ -166,26 +168,30 @@ def _leave_out(documents: Weighted, own: tuple, first: int, tally: LeaveOut, mar
     crowded = F32(1) / masses
     most = np.diff(indptr[first : first + len(scores) + 1]).max() + 8
     held, priors, kept = np.ones(most, F32), np.ones(most, F32), np.ones(most, F32)
+    bests = _charge_for_room(documents, first, crowded, scores)
     for at in range(len(scores)):
-        d = first + at
+        d, ahead = first + at, min(at + 2, len(scores) - 1)
+        for i in range(np.uint64(indptr[first + ahead]), np.uint64(indptr[first + ahead + 1])):
+            v = np.uint32(words[i])
+            if rows[v] >= 0:
+                prefetch(dense, rows[v] * len(masses) + bests[ahead])
+            else:
+                prefetch(topics, cells[v])
+                prefetch(table, cells[v])
         start, n, length = np.uint64(indptr[d]), np.uint64(indptr[d + 1] - indptr[d]), lengths[d]
         if n == 0:
             continue
-        crowding = length * length * (F32(n) - F32(1)) / (F32(2) * F32(n))
-        for each in range(scores.shape[1]):
-            scores[at, each] -= crowding * crowded[each]
+        crowding = _crowding(length, n)
         rarest, fewest = np.uint32(0), len(masses) + 1
         for i in range(start, start + n):
             v = np.uint32(words[i])
             found = cells[v + np.uint32(1)] - cells[v]
             rarest, fewest = (v, found) if found < fewest else (rarest, fewest)
         # The likeliest topic goes first, since it sets the bar that spares most others.
-        likeliest, top = np.uint32(0), F32(-np.inf)
-        for cell in range(np.uint32(cells[rarest]), np.uint32(cells[rarest] + fewest)):
-            k = np.uint32(topics[cell])
-            likeliest, top = (k, scores[at, k]) if scores[at, k] > top else (likeliest, top)
-        bar = F32(-np.inf)
+        likeliest, bar = np.uint32(bests[at]), F32(-np.inf)
         for turn in range(-1, fewest):
+            if turn == 0 and fewest > FEW_TOPICS and _n_above(scores[at], bar) == 1:
+                break
             k = likeliest if turn < 0 else np.uint32(topics[np.uint32(cells[rarest] + turn)])
             if scores[at, k] <= bar or (turn >= 0 and k == likeliest):
                 continue
@@ -223,6 +229,32 @@ def _leave_out(documents: Weighted, own: tuple, first: int, tally: LeaveOut, mar
 
 
 @compiled
+def _charge_for_room(documents: Weighted, first: int, crowded: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Returns each document's best topic after that."""
+    bests = np.empty(len(scores), np.int32)
+    for at in range(len(scores)):
+        d, row = first + at, scores[at]
+        crowding = _crowding(documents.lengths[d], max(documents.indptr[d + 1] - documents.indptr[d], 1))
+        for k in range(len(row)):
+            row[k] -= crowding * crowded[k]
+        bests[at] = first_of(row, largest(row))
+    return bests
+
+
+@inlined
+def _crowding(length: F32, n_words: int) -> F32:
+    return length * length * (F32(n_words) - F32(1)) / (F32(2) * F32(n_words))
+
+
+@inlined
+def _n_above(values: np.ndarray, bar: F32) -> int:
+    n = np.int32(0)
+    for k in range(len(values)):
+        n = np.int32(n + np.int32(values[k] > bar))
+    return n
+
+
+@compiled
 def _vector_change(vector: np.ndarray, centre: np.ndarray, share: F32, mass: F32) -> F32:
     """What e · μ − |μ|² / 2 gains when a share of e is taken out of μ."""
     distance, bits = np.int32(0), np.int32(0)
@@ -244,10 +276,8 @@ def _cast_votes(
     weights = np.empty(n_components, np.int32)
     for d in range(len(scores)):
         row = scores[d]
-        top, total, k = largest(row), weigh(row, 1 / power, weights), n_components
-        for j in range(n_components):
-            k = min(k, j if row[j] >= top else n_components)
-        best[d] = k if best[d] == FREE else best[d]
+        top, total = largest(row), weigh(row, 1 / power, weights)
+        best[d] = first_of(row, top) if best[d] == FREE else best[d]
         nats[d, 0], nats[d, 1] = NAT * top, NAT * (top + log(total / ONE / n_components) / power)
         cast(weights, np.int64(uniform(keys[d], salt) * (total // VOTES)), total // VOTES, votes[d])
 

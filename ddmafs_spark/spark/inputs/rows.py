@@ -24,6 +24,9 @@ from ddmafs_spark.spark.inputs.columns import arrow_schema, as_text, column, lab
 from ddmafs_spark.spark.inputs.failures import explained, reason
 from ddmafs_spark.spark.inputs.twitter import unwrap_tweets
 
+_PART_BITS = 22
+_SHIFTS = range(0, 64, _PART_BITS)
+
 
 @dataclass(frozen=True)
 class Input:
@@ -38,7 +41,7 @@ class Input:
 
 
 def standardise(frame: DataFrame, source: Source, on_gaps: Callable[[], None] = lambda: None) -> Input:
-    """Select the source's rows and columns, after one pass that checks them. `on_gaps` hears of missing values."""
+    """Select the source's rows and columns, after checking them. `on_gaps` hears of missing values."""
     subject = subject_of(source)
     with explained(source.path or f"the {source.name} input"):
         frame = _selected(unwrap_tweets(frame, source.text_col), source.where, subject)
@@ -113,24 +116,32 @@ def _findings(roles: Roles, source: Source) -> dict[str, Column]:
 
 def _checks(rows: DataFrame, roles: Roles, source: Source) -> Checks:
     findings = _findings(roles, source)
-    sums = {name: is_so.cast("long") for name, is_so in findings.items()}
-    sums |= {"rows": F.lit(1), "checksum": F.xxhash64("text", "tokens", "id").cast("decimal(28)")}
+    digest = F.xxhash64("text", "tokens", "id")
+    # The digests are summed in parts, which cannot overflow. Decimals would take several times as long.
+    parts = [F.sum(F.shiftright(digest, shift).bitwiseAND(2**_PART_BITS - 1)) for shift in _SHIFTS]
     length = F.array_size("vector") if roles.vector else F.lit(None).cast("int")
-    measured = rows.select("id", length.alias("length"), *(values.alias(name) for name, values in sums.items()))
-    summed = [F.sum(name).alias(name) for name in sums]
-    by_id = measured.groupBy("id").agg(*summed, F.min("length").alias("shortest"), F.max("length").alias("longest"))
-    is_repeated = (F.col("rows") > 1) & F.col("id").isNotNull()
-    repeats = F.sum(F.when(is_repeated, F.col("rows") - 1)), F.min(F.when(is_repeated, F.col("id")))
-    ((n_repeats, repeated_id, shortest, longest, *totals),) = by_id.agg(
-        *repeats, F.min("shortest"), F.max("longest"), *summed
-    ).collect()
-    counts = {name: int(total or 0) for name, total in zip(sums, totals, strict=True)}
+    totals = F.count("*"), F.min(length), F.max(length), F.array(*parts), *map(F.count_if, findings.values())
+    ((n_rows, shortest, longest, sums, *found),) = rows.agg(*totals).collect()
+    checksum = sum((one or 0) << shift for one, shift in zip(sums, _SHIFTS, strict=True)) % 2**64
+    counts, repeats = dict(zip(findings, found, strict=True)), _repeats(rows) if roles.id else (0, None)
 
     def example(name: str) -> str:
         """This takes a pass of its own, as it would slow the one that every run makes."""
         return rows.where(findings[name]).agg(F.min("id" if name == "rounded" else "time")).collect()[0][0]
 
-    return Checks(counts["rows"], n_repeats or 0, repeated_id, counts, example, counts["checksum"], (shortest, longest))
+    return Checks(n_rows, *repeats, counts, example, checksum, (shortest, longest))
+
+
+def _repeats(rows: DataFrame) -> tuple[int, str | None]:
+    """How many rows repeat an id, and the lowest such id. Mostly none do, which their hashes tell sooner."""
+    ids = rows.select("id").where(F.col("id").isNotNull())
+    # Shuffled first, since there is nothing to gather within a partition.
+    hashes = ids.select(F.xxhash64("id").alias("hash")).repartition("hash")
+    if not hashes.groupBy("hash").count().where("count > 1").agg(F.count("*")).collect()[0][0]:
+        return 0, None
+    repeated = ids.groupBy("id").count().where("count > 1")
+    ((n_repeats, lowest),) = repeated.agg(F.sum(F.col("count") - 1), F.min("id")).collect()
+    return n_repeats or 0, lowest
 
 
 def _with_made_up_ids(rows: DataFrame, some_have_ids: bool) -> DataFrame:
