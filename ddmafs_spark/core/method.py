@@ -27,7 +27,7 @@ from ddmafs_spark.core.threads import ThreadEngine
 from ddmafs_spark.errors import UserError
 
 # Exact sweeps: those left out of the averages, and the fewest and the most that the trace may ask for.
-BURN_IN, LEAST_SWEEPS, MOST_SWEEPS = 3, 6, 40
+BURN_IN, LEAST_SWEEPS, MOST_SWEEPS = 3, 7, 40
 # The fewest for a corpus that fits in the sample. Its counts are noisier, and its sweeps cost little.
 SMALL_SWEEPS = 20
 # The chain has settled when the mean log likelihood of this many sweeps hardly gains on that of those before.
@@ -91,9 +91,7 @@ class Adaptive:
             wanted = self.settings.resolution * state.ranked.levels[0].n_holding
             most = min(self._most_topics(state), corpus.n_documents[~corpus.is_long].sum())
             return self._search_sample(replace(state, target=max(1, corpus.n_named, round(min(wanted, most)))))
-        return replace(
-            state, ranked=None, chain=self._chain(search, state.ranked, self._is_sampled(corpus))
-        ), search.trace
+        return replace(state, ranked=None, chain=self._chain(search, state)), search.trace
 
     def steps_left(self, state: AdaptiveState, trace: Sequence[TraceRow]) -> int:
         """Stop once the log likelihood has stopped rising."""
@@ -127,13 +125,16 @@ class Adaptive:
         is_thin = is_part and not (target or corpus.n_named) and ranked.finest.clarity < TUNING.clear_alone
         return replace(state, ranked=ranked, is_thin=bool(is_thin), is_growing=self._is_sampled(corpus)), traces[0]
 
-    def _chain(self, search: Search, ranked: Ranked, is_sampled: bool) -> Chain:
+    def _chain(self, search: Search, state: AdaptiveState) -> Chain:
         """Start the exact sweeps from the posterior means of the recommended level."""
+        ranked = state.ranked
+        assert ranked
         chosen, *others = spaced([ranked.levels[0], ranked.finest, *ranked.levels[1:]])
         others.sort(key=lambda level: level.n_holding)
         broader = tuple(level for level in others if level.n_holding < chosen.n_holding)
-        is_finished = not is_sampled or (chosen is ranked.finest and chosen.clarity >= TUNING.clear_alone)
-        level = chosen if is_finished else search.polish(chosen)
+        is_swept = chosen is ranked.finest and chosen.clarity >= TUNING.clear_alone
+        is_finished = is_swept or not self._is_sampled(self._apart(state)[0])
+        level = chosen if is_finished else search.polish(chosen, keeps_all=bool(state.target))
         parameters = mean_parameters(Tally.of(level.counts, level.prior), level.prior, self.settings.alpha)
         levels, verdict = (broader, tuple(others[len(broader) :])), (chosen.clarity, ranked.agreement)
         return Chain(level.prior, *levels, *verdict, parameters, 0.5, None, np.zeros(self.corpus.n_words))

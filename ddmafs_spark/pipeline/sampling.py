@@ -21,7 +21,8 @@ def sample(corpus: Corpus, fingerprint: str, settings: FitSettings, runtime: Run
             if checkpoints:
                 checkpoints.offer(position, fingerprint)
             trace[:] = position.trace
-            show(trace, steps_left)
+            is_searching = bool(trace) and trace[-1].phase == "search"
+            show(trace, None if is_searching else steps_left)
 
         def watch_search(row: TraceRow) -> None:
             trace.append(row)

@@ -98,9 +98,9 @@ class Search:
     trace: list[TraceRow] = field(default_factory=list)
     watch: Watch | None = None
 
-    def poll(self, tally: Tally, prior: Prior, **more: Any) -> tuple[Ballot, Votes]:
+    def poll(self, tally: Tally, prior: Prior, hears_sizes: bool = False, **more: Any) -> tuple[Ballot, Votes]:
         """One sweep: broadcast the counts, let every document vote, and sum the votes. `more` is for the ballot."""
-        ballot = replace(Ballot.of(tally, prior, draws.salt(self.rng)), **more)
+        ballot = replace(Ballot.of(tally, prior, draws.salt(self.rng), hears_sizes), **more)
         votes = self.engine.run(vote, ballot)
         log_likelihood = TUNING.sharpness * (prior.strengths * votes.scores).sum() / NAT
         documents = np.round(votes.counts.documents / VOTES)
@@ -128,10 +128,15 @@ class Search:
             level = self.sweep(level, learn=left == 2, **more)
         return level
 
-    def polish(self, level: Level) -> Level:
-        """The last sweeps. Unclear topics need more, and their texts move sooner with no power on the likelihood."""
-        is_unclear = level.clarity < TUNING.clear_alone
-        return self.sweeps(self.sweeps(level, is_unclear * TUNING.first_sweeps // 2, sharpness=1.0), 2)
+    def polish(self, level: Level, keeps_all: bool) -> Level:
+        """The last sweeps, of which unclear topics need more. At first texts move freely, with no power on their words.
+
+        Then the topics' sizes count, as in the model, which empties those that only gathered vague texts.
+        """
+        if level.clarity >= TUNING.clear_alone:
+            return self.sweeps(level, 2)
+        level = self.sweeps(level, TUNING.first_sweeps // 4, sharpness=1.0)
+        return self.sweeps(level, TUNING.first_sweeps // 2, hears_sizes=not keeps_all)
 
     def settle(self, level: Level) -> Level:
         """Sweep from a random start until topics have formed. At first all words weigh the same."""

@@ -58,7 +58,7 @@ class Ballot:
     """What a sweep of the search broadcasts.
 
     Attributes:
-        means: the posterior means, with equal weights for all topics and no power on the likelihood.
+        means: the posterior means, with no power on the likelihood.
         strengths: (S,) what a document of each source has counted for.
         seeds: (V,) the topic that a short text with this word founds, or `FREE`. Empty if there are no births.
         above, parents: for a level below others, those, and each topic's parent in the last of them. A document then
@@ -76,12 +76,12 @@ class Ballot:
     sharpness: float = field(default_factory=lambda: TUNING.sharpness)
 
     @classmethod
-    def of(cls, tally: Tally, prior: Prior, salt: np.uint64) -> "Ballot":
-        """Prepare a sweep against these counts."""
+    def of(cls, tally: Tally, prior: Prior, salt: np.uint64, hears_sizes: bool = False) -> "Ballot":
+        """Prepare a sweep against these counts. Unless it `hears_sizes`, all topics have equal weights."""
         means, n_sources = mean_parameters(tally, prior, 1.0), len(prior.is_long)
         means = replace(
             means,
-            log_weights=np.zeros_like(means.log_weights),
+            log_weights=hears_sizes * (means.log_weights + np.log(means.n_topics)) / TUNING.sharpness,
             word_weights=np.tile(prior.word_weights, (n_sources, 1)),
             log_background=np.empty((n_sources, 0), F32),
             precisions=np.full(n_sources, prior.precision / TUNING.sharpness),
@@ -196,7 +196,9 @@ def _leave_out(documents: Weighted, own: tuple, first: int, tally: LeaveOut, mar
             if scores[at, k] <= bar or (turn >= 0 and k == likeliest):
                 continue
             share = strength
-            for j in range(n):
+            # The rarer words come last in a document, and are the likeliest to rule a topic out.
+            for back in range(n):
+                j = np.uint64(n - np.uint64(1) - np.uint64(back))
                 v = np.uint32(words[start + j])
                 if rows[v] >= 0:
                     held[j] = dense[np.uint32(rows[v]), k]
