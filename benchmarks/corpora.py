@@ -122,6 +122,6 @@ TABLES = {
     ],
     "encoder-alone": changed(ALONE, told=True, encoder=MINILM),
     "languages": whole(*LANGUAGES),
-    "multilingual": changed(whole(*LANGUAGES, "crisis26"), encoder=MULTILINGUAL),
+    "multilingual": changed(whole(*LANGUAGES), encoder=MULTILINGUAL),
     "reddit": [*whole("reddit250k", "reddit1m"), Case("reddit250k, with vectors", "reddit250k", encoder=MINILM)],
 }

@@ -14,14 +14,18 @@ from benchmarks.speed.jobs import Jobs
 def scale(jobs: Jobs) -> dict[str, Any]:
     """Ten million texts against one million, the cost model that the two give, and a run that checks it."""
     small, large, check = map(jobs.scaled, (1, 10, 3))
-    cost = Cost.fitted(small, large)
+    cost = Cost.fitted(small, large, CORES * jobs.encoding())
     return {
         "runs": [small, check, large],
         "time 10M / 1M": large["seconds"] / small["seconds"],
         "driver memory 10M / 1M": large["driver_mb"] / small["driver_mb"],
         "cost model": asdict(cost),
         "predicted for 3M": cost.seconds(3, CORES),
-        "projected": {f"{n}M, {cores} cores": cost.seconds(n, cores) for n in (50, 1000) for cores in (16, 64, 512)},
+        "projected, with words and with an encoder": {
+            f"{n}M, {cores} cores": [cost.seconds(n, cores), cost.seconds(n, cores, encodes=True)]
+            for n in (50, 1000)
+            for cores in (16, 64, 512)
+        },
     }
 
 

@@ -9,6 +9,8 @@ from ddmafs_spark.spark.rdd_engine import FAN_IN
 CORES = 2
 # Megabytes a second between two hosts: a link of 10 Gbit/s.
 LINK = 1250
+# The cores of a host, which share its link.
+HOST_CORES = 8
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Cost:
         jobs: seconds that the jobs would take with no texts.
         work: seconds of one core for a million texts: reading, tokenising, all sweeps, labelling and writing.
         sent_mb, returned_mb: over all sweeps, what one executor receives, and at most what one partition returns.
+        shuffled_mb: what the executors exchange for a million texts, by Spark's count.
+        encoding: seconds of one core to encode a million titles.
     """
 
     driver: float
@@ -27,16 +31,20 @@ class Cost:
     work: float
     sent_mb: float
     returned_mb: float
+    shuffled_mb: float
+    encoding: float
 
     @classmethod
-    def fitted(cls, small: dict[str, Any], large: dict[str, Any]) -> "Cost":
+    def fitted(cls, small: dict[str, Any], large: dict[str, Any], encoding: float) -> "Cost":
         """The time in jobs is the line through both runs."""
         slope = (large["in_jobs"] - small["in_jobs"]) / (large["millions"] - small["millions"])
         driver = sum(run["seconds"] - run["in_jobs"] for run in (small, large)) / 2
         jobs = small["in_jobs"] - slope * small["millions"]
-        return cls(driver, jobs, CORES * slope, large["sent_mb"], large["returned_mb"])
+        moved = large["sent_mb"], large["returned_mb"], large["shuffled_mb"] / large["millions"]
+        return cls(driver, jobs, CORES * slope, *moved, encoding)
 
-    def seconds(self, millions: float, cores: int) -> float:
+    def seconds(self, millions: float, cores: int, encodes: bool = False) -> float:
         """A broadcast doubles its holders in each round, and each level of the reduce receives `FAN_IN` results."""
         moved = self.sent_mb * math.log2(cores) + self.returned_mb * FAN_IN * math.ceil(math.log(cores, FAN_IN))
-        return self.driver + self.jobs + self.work * millions / cores + moved / LINK
+        moved += self.shuffled_mb * millions / math.ceil(cores / HOST_CORES)
+        return self.driver + self.jobs + (self.work + encodes * self.encoding) * millions / cores + moved / LINK

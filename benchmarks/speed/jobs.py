@@ -17,6 +17,7 @@ from benchmarks.corpora import MINILM, as_column, vectors_of
 from benchmarks.quality import levels_of
 from benchmarks.speed.corpus import Recipe
 from ddmafs_spark.core.agreement import agreement, contingency
+from ddmafs_spark.encoder.loading import load_encoder
 
 MILLION, RARE_SHARE = 10**6, 0.0002
 # The peer encodes one text in this many, and its time is scaled.
@@ -77,6 +78,13 @@ class Jobs:
         rare = {"rare_precision": (truth[is_its] == 0).mean(), "rare_recall": is_its[truth == 0].mean()}
         quality = {"nmi": agreement(contingency(truth, clusters)).nmi, "clusters": len(np.unique(clusters))}
         return {"millions": millions, **found, **quality, **rare}
+
+    def encoding(self) -> float:
+        """The seconds that the product's encoder would take for a million titles, on all cores."""
+        texts = pq.read_table(self.data / "reddit1m" / "short.parquet")["text"].to_pylist()[::200]
+        encoder, started = load_encoder(MINILM), time.perf_counter()
+        encoder.encode(texts)
+        return (time.perf_counter() - started) * MILLION / len(texts)
 
     def _probed(self, name: str, *flags: object) -> dict[str, Any]:
         result, out = self.work / f"{name}.json", self._fresh(name)

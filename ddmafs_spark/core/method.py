@@ -32,6 +32,8 @@ BURN_IN, LEAST_SWEEPS, MOST_SWEEPS = 3, 7, 40
 SMALL_SWEEPS = 20
 # The chain has settled when the mean log likelihood of this many sweeps hardly gains on that of those before.
 WINDOW = 3
+# Two searches of a sample that agree less than this have found more chance than topics.
+LEAST_AGREEMENT = 0.5
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,8 @@ class Adaptive:
         short = [one for one in sample if len(one) and not corpus.is_long[one.source]]
         ranked = rank(ways, short, target)
         is_part = sum(map(len, short)) < corpus.n_documents[~corpus.is_long].sum()
-        is_thin = is_part and not (target or corpus.n_named) and ranked.finest.clarity < TUNING.clear_alone
+        is_unclear = ranked.finest.clarity < TUNING.clear_alone or ranked.agreement < LEAST_AGREEMENT
+        is_thin = is_part and is_unclear and not (target or corpus.n_named)
         return replace(state, ranked=ranked, is_thin=bool(is_thin), is_growing=self._is_sampled(corpus)), traces[0]
 
     def _chain(self, search: Search, state: AdaptiveState) -> Chain:
@@ -132,7 +135,7 @@ class Adaptive:
         chosen, *others = spaced([ranked.levels[0], ranked.finest, *ranked.levels[1:]])
         others.sort(key=lambda level: level.n_holding)
         broader = tuple(level for level in others if level.n_holding < chosen.n_holding)
-        is_swept = chosen is ranked.finest and chosen.clarity >= TUNING.clear_alone
+        is_swept = chosen.n_holding == ranked.finest.n_holding and chosen.clarity >= TUNING.clear_alone
         is_finished = is_swept or not self._is_sampled(self._apart(state)[0])
         level = chosen if is_finished else search.polish(chosen, keeps_all=bool(state.target))
         parameters = mean_parameters(Tally.of(level.counts, level.prior), level.prior, self.settings.alpha)

@@ -83,7 +83,7 @@ def test_a_run_goes_on_from_any_position_as_if_unbroken():
         assert_same(whole, loop.run(Adaptive(corpus, settings), position)[0])
 
 
-@pytest.mark.parametrize(("iterations", "expected"), [(None, range(10, 20)), (1, [1]), (25, [25])])
+@pytest.mark.parametrize(("iterations", "expected"), [(None, range(20, 30)), (1, [1]), (25, [25])])
 def test_sweeps_over_the_corpus(iterations, expected):
     _, trace = loop.run(Adaptive(corpus_of([SHORT]), ModelSettings(iterations=iterations)))
     assert sum(row.phase != "search" for row in trace) in expected

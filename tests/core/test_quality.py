@@ -15,7 +15,7 @@ def figures(data_dir, case):
 
 
 @pytest.mark.parametrize(
-    ("name", "n_classes", "floor", "floor_alone"), [("papers3", 3, 0.5, 0.21), ("bbc", 5, 0.53, 0.18)]
+    ("name", "n_classes", "floor", "floor_alone"), [("papers3", 3, 0.52, 0.21), ("bbc", 5, 0.53, 0.18)]
 )
 def test_long_documents_help_and_nothing_collapses_without_them(data_dir, name, n_classes, floor, floor_alone):
     paired, alone = figures(data_dir, Case(name, name, name)), figures(data_dir, Case(name, name))

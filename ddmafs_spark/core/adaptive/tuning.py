@@ -53,6 +53,8 @@ class Tuning:
     least_births: int = 20
     # The most that a newborn's counts are multiplied by at first. More lets smaller topics take root.
     most_boost: float = 10.0
+    # What a newborn borrows of its host's counts, beside its own. More lets it spread sooner, and blurs it.
+    borrowed: float = 0.5
     # Births go on while a round multiplies the topics by more than this. Less finds a few more, and is slower.
     growing: float = 1.1
     # A flood or a wave has at least this many texts, and a flood this share of all. Less sets real stories aside.

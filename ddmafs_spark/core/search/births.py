@@ -42,11 +42,23 @@ def seed_words(
     return seeds
 
 
-def as_if_grown(counts: Evidence, n_older: int) -> Evidence:
-    """The counts with each newborn's scaled up to the mean topic's size. The prior would outweigh its few words."""
-    sizes = counts.documents.sum(axis=0)
+def as_if_grown(counts: Evidence, hosts: np.ndarray) -> Evidence:
+    """The counts with each newborn's scaled up to the mean topic's size. The prior would outweigh its few words.
+
+    A newborn also borrows from its host, or it could never win a text with a word that its founders lack.
+    """
+    n_older = counts.n_components - len(hosts)
+    sizes, born = counts.documents.sum(axis=0), np.arange(n_older, counts.n_components)
     factors = np.clip(sizes[:n_older].mean() / np.maximum(sizes, 1), 1, TUNING.most_boost)
-    return counts.summed(sp.diags(np.where(np.arange(len(sizes)) < n_older, 1, factors), format="csr"))
+    factors[:n_older] = 1
+    borrowed = TUNING.borrowed * (factors * sizes)[born] / np.maximum(sizes[hosts], 1)
+    return counts.summed(sp.diags(factors, format="csr") + sp.csr_matrix((borrowed, (hosts, born)), (len(sizes),) * 2))
+
+
+def hosts_of(seeds: np.ndarray, counts: Evidence, is_long: np.ndarray) -> np.ndarray:
+    """For each new topic, the present one that has its seed word most often."""
+    words = np.flatnonzero(seeds != FREE)
+    return _hosts(counts, is_long)[words[np.argsort(seeds[words])]]
 
 
 def _hosts(counts: Evidence, is_long: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from ddmafs_spark.core.data import FREE, Block, Engine
 from ddmafs_spark.core.evidence import Evidence
 from ddmafs_spark.core.loop import trace_row
 from ddmafs_spark.core.results import TraceRow
-from ddmafs_spark.core.search.births import as_if_grown, seed_words
+from ddmafs_spark.core.search.births import as_if_grown, hosts_of, seed_words
 from ddmafs_spark.core.search.merge_costs import MergeCosts, cheapest_first
 from ddmafs_spark.core.search.soft_assignment import NAT, VOTES, Ballot, Votes, vote
 
@@ -152,15 +152,13 @@ class Search:
         Sweeps are dear if the engine `is_whole`, and has more than a sample. Then merges follow one another with none
         between, and the new topics must also explain more than it costs to name them.
         """
-        seeded = self._seeded(level, max(level.n_topics, TUNING.least_births))
-        grown = self.merge_cheap(self._raised(seeded, level.n_topics), most_topics, n_sweeps=0 if is_whole else 2)
+        seeded, hosts = self._seeded(level, max(level.n_topics, TUNING.least_births))
+        grown = self.merge_cheap(self._raised(seeded, hosts), most_topics, n_sweeps=0 if is_whole else 2)
         if not is_whole:
             return grown, grown.n_topics > TUNING.growing * level.n_topics
         grown = self.merge_cheap(self.sweeps(grown, 2), most_topics, n_sweeps=0)
         pays = grown.gain - seeded.gain > grown.entropy - seeded.entropy
-        # Each round finds about the same share of what the last one found.
-        added = max(grown.n_topics / level.n_topics - 1, 0)
-        return grown, pays and 1 + added**2 > TUNING.growing
+        return grown, pays and grown.n_topics > TUNING.growing * level.n_topics
 
     def merge_cheap(self, level: Level, most_topics: int, least_topics: int = 1, n_sweeps: int = 2) -> Level:
         """Merge while it is cheap and more than `least_topics` hold short texts, and on to at most `most_topics`."""
@@ -191,16 +189,16 @@ class Search:
             level if (into == np.arange(level.n_topics)).all() else self.sweeps(level.merged(into), TUNING.path_sweeps)
         )
 
-    def _seeded(self, level: Level, n_births: int) -> Level:
+    def _seeded(self, level: Level, n_births: int) -> tuple[Level, np.ndarray]:
         """The founders are counted under new topics. The sizes and gains are still those of the older ones."""
         tally = self.tally(level)
         votes = self.poll(tally, level.prior)[1]
         seeds = seed_words(votes, tally.documents.sum(axis=0), level.prior.is_long, n_births, self.rng)
-        return self.sweep(level_of(votes, level.prior), seeds=seeds)
+        return self.sweep(level_of(votes, level.prior), seeds=seeds), hosts_of(seeds, votes.counts, level.prior.is_long)
 
-    def _raised(self, born: Level, n_older: int) -> Level:
+    def _raised(self, born: Level, hosts: np.ndarray) -> Level:
         for _ in range(TUNING.birth_sweeps - 2):
-            born = self.sweep(replace(born, counts=as_if_grown(born.counts, n_older)))
+            born = self.sweep(replace(born, counts=as_if_grown(born.counts, hosts)))
         return self.sweeps(born, 2)
 
     def _without_empty(self, level: Level, least_topics: int) -> Level:

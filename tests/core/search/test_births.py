@@ -53,6 +53,13 @@ def test_the_whole_corpus_gives_far_more_topics_than_its_sample_could():
     assert nmi(topics, found) > 0.97
 
 
+def test_small_topics_that_share_a_cluster_are_told_apart():
+    """The search starts with half as many, and the founders of a topic have only some of its words."""
+    topics = np.arange(30_000) % 600
+    matrix = draw(topics, 600)
+    assert len(set(labels(fit(corpus_of([matrix])), matrix))) == pytest.approx(600, rel=0.02)
+
+
 def test_a_sample_too_thin_to_show_the_topics_is_set_aside():
     truth = np.arange(12_000) % 150
     matrix = draw(truth, 150)

@@ -12,7 +12,7 @@ def families(own_length, shared_length):
     return ((own + draw(24 + TOPICS % 4, 28, length=shared_length, seed=1, own_share=1)) > 0).astype(np.int32)
 
 
-@pytest.mark.parametrize("settings", [{}, {"n_clusters": 4}, {"n_clusters": 24}, {"search_size": 1500}])
+@pytest.mark.parametrize("settings", [{}, {"n_clusters": 4}, {"n_clusters": 24}, {"search_size": 3000}])
 def test_both_the_families_and_their_topics_are_found(settings):
     matrix = families(4, 5)
     model = fit(corpus_of([matrix]), **settings)

@@ -11,7 +11,7 @@ def sizes_for(documents, lengths, is_long):
 
 def test_small_sources_are_whole_and_large_ones_share_the_rest():
     sizes = sizes_for([10**7, 2000, 10**6, 300, 0], [10, 10, 10, 400, 0], [False, False, False, True, True])
-    assert sizes == [24_000, 2000, 24_000, 300, 0]
+    assert sizes == [11_500, 2000, 11_500, 300, 0]
 
 
 def test_long_documents_are_bounded_by_their_words():
