@@ -44,6 +44,7 @@ class AdaptiveState:
         target: the number of clusters that is sought beside the floods, or 0 if it is inferred.
         is_thin: whether the sample was too small to show clear topics, so that the finest level must start afresh.
         is_growing: whether the whole corpus may yet hold more topics than `ranked.finest`.
+        n_in_sample: the topics of the sample's finest level.
     """
 
     floods: Floods
@@ -51,6 +52,7 @@ class AdaptiveState:
     ranked: Ranked | None = None
     is_thin: bool = False
     is_growing: bool = False
+    n_in_sample: int = 0
     chain: Chain | None = None
 
 
@@ -126,7 +128,8 @@ class Adaptive:
         is_part = sum(map(len, short)) < corpus.n_documents[~corpus.is_long].sum()
         is_unclear = ranked.finest.clarity < TUNING.clear_alone or ranked.agreement < LEAST_AGREEMENT
         is_thin = is_part and is_unclear and not (target or corpus.n_named)
-        return replace(state, ranked=ranked, is_thin=bool(is_thin), is_growing=self._is_sampled(corpus)), traces[0]
+        state = replace(state, ranked=ranked, n_in_sample=ranked.finest.n_holding)
+        return replace(state, is_thin=bool(is_thin), is_growing=self._is_sampled(corpus)), traces[0]
 
     def _chain(self, search: Search, state: AdaptiveState) -> Chain:
         """Start the exact sweeps from the posterior means of the recommended level."""
@@ -170,8 +173,12 @@ class Adaptive:
 
 
 def _regrown(state: AdaptiveState, finest: Level) -> Ranked:
-    """The levels with a new finest one. If the last was recommended, this one is."""
+    """The levels with a new finest one, which is recommended if the last one was.
+
+    It also is if the sample showed under half of its topics: that is too few to choose a level by.
+    """
     assert state.ranked
     levels, last = state.ranked.levels, state.ranked.finest
-    follows = not state.target and levels[0].n_holding * SPACING > last.n_holding
+    is_wanted = levels[0].n_holding * SPACING > last.n_holding or 0 < 2 * state.n_in_sample < finest.n_holding
+    follows = is_wanted and not state.target
     return replace(state.ranked, levels=(finest, *levels) if follows else levels, finest=finest)

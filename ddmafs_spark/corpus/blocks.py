@@ -12,6 +12,7 @@ from ddmafs_spark.core.data import FREE, Block
 from ddmafs_spark.corpus.hashing import combine
 from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.corpus.token_packs import unpack
+from ddmafs_spark.corpus.vector_space import VectorSpace
 from ddmafs_spark.corpus.vocabulary import Vocabulary, count_matrix, once_each
 
 BLOCKS = pa.schema([("block", pa.binary())])
@@ -29,12 +30,14 @@ class Encoder:
         names: the named clusters, by index. Each pin is one of them.
         raw_counts: whether a word counts each time that a document repeats it.
         count_copies: whether each copy is a document of its own.
+        space: that of the packs' vectors, if they have any.
     """
 
     vocabulary: Vocabulary
     names: Sequence[str | None]
     raw_counts: bool
     count_copies: bool
+    space: VectorSpace | None = None
 
     def encode(self, packs: Rows) -> Rows:
         """Rows of `BLOCKS`. Documents with neither a known word nor a vector are left out."""
@@ -50,7 +53,8 @@ class Encoder:
         named = pc.index_in(pack.pins.dictionary, value_set=pa.array(self.names, pa.string()))
         pins = named.take(pack.pins.indices).fill_null(FREE).to_numpy()
         matrix = matrix if self.raw_counts else once_each(matrix)
-        block = Block.of(matrix, pack.source, pack.keys, pack.copies, pins, pack.vectors)
+        vectors = self.space.smoothed(pack.vectors) if self.space else pack.vectors
+        block = Block.of(matrix, pack.source, pack.keys, pack.copies, pins, vectors)
         known = np.flatnonzero((np.diff(block.indptr) > 0) | block.vectors.any(axis=1))
         if not self.count_copies:
             return block if len(known) == len(block) else block.take(known)

@@ -4,7 +4,7 @@ A row's vector is a binary cell, which Spark moves far faster than an array, and
 whole numbers, so that all arithmetic on it is exact, whatever the batch.
 
 - `embedding` is the vector as the encoder or the input gives it: int16, of norm `EMBEDDING_NORM`.
-- `direction` is the same in a model's `VectorSpace`: int8, of norm `UNIT`, as in a block.
+- `direction` is the same in a model's `VectorSpace`: int8, of norm `UNIT`. A block holds it smoothed.
 """
 
 from collections.abc import Iterator

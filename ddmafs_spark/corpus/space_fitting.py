@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from ddmafs_spark.corpus.embeddings import check_lengths, scaled, to_matrix
 from ddmafs_spark.corpus.hashing import flat, hash_strings
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.smoothing import MOST_ANCHORS
 from ddmafs_spark.corpus.vector_space import AXIS_NORM, VectorSpace, loudness
 from ddmafs_spark.encoder.sentences import EncoderId
 from ddmafs_spark.errors import UserError
@@ -40,7 +41,9 @@ def learn_space(rows: Rows, sources: Mapping[str, int], encoder: EncoderId | Non
     # A sample that is not well above the vectors' length leaves directions empty by chance.
     last = axes[-_MOST_QUIET_AXES:] if len(whole) > 2 * len(axes) else axes[:0]
     quiet = last[loudness(last, whole).mean(axis=0) < _QUIET]
-    return VectorSpace(encoder, centres, axes[spreads > 1e-9 * spreads[0]][:MOST_AXES], quiet)
+    space = VectorSpace(encoder, centres, axes[spreads > 1e-9 * spreads[0]][:MOST_AXES], quiet)
+    anchors = [space.project(own[: MOST_ANCHORS * len(own) // len(whole)], source) for source, own in samples.items()]
+    return replace(space, anchors=np.concatenate(anchors))
 
 
 def with_new_sources(space: VectorSpace, samples: Mapping[int, np.ndarray]) -> VectorSpace:

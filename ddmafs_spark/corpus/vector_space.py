@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from ddmafs_spark.core.data import UNIT
 from ddmafs_spark.corpus.embeddings import EMBEDDING_NORM, chunks, scaled, scattered, to_cells, to_matrix
 from ddmafs_spark.corpus.hashing import flat, hash_strings
+from ddmafs_spark.corpus.smoothing import smoothed
 from ddmafs_spark.encoder.sentences import EncoderId
 from ddmafs_spark.errors import UserError
 
@@ -32,6 +33,7 @@ class VectorSpace:
         centres: for a source's index, its (L,) int16 mean embedding. A source without one takes the first.
         axes: (E, L) int16, the principal directions, each of norm `AXIS_NORM`.
         quiet_axes: the same for a few directions that the encoder does not use, if it has any.
+        anchors: (A, E) int8 vectors, towards which a text's is drawn before it is scored. There may be none.
         columns: for a source's name, the input column that its vectors came from.
     """
 
@@ -39,6 +41,7 @@ class VectorSpace:
     centres: Mapping[int, np.ndarray]
     axes: np.ndarray
     quiet_axes: np.ndarray
+    anchors: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.int8))
     columns: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -78,6 +81,10 @@ class VectorSpace:
         keys = pc.if_else(alone, hash_strings(directions.view(pa.string())).view(np.int64), piece["key"])
         return pa.table([directions, pc.if_else(alone, "ok", piece["status"]), keys], schema=DIRECTION)
 
+    def smoothed(self, vectors: np.ndarray) -> np.ndarray:
+        """The vectors that topics are fitted to and chosen by."""
+        return smoothed(vectors, self.anchors) if len(self.anchors) else vectors
+
     def _check_encoder(self, source: str, cells: pa.Array) -> None:
         """Refuse given embeddings if most of them fill directions that those of the fit left empty."""
         if self.encoder or not len(self.quiet_axes) or len(cells) < _LEAST_CHECKED:
@@ -89,8 +96,9 @@ class VectorSpace:
             )
 
     def to_stored(self) -> tuple[dict[str, Any], pa.Table]:
-        """A header, and a table with a row for each centre and axis."""
-        parts = {"centre": self.centres, "axis": dict(enumerate(self.axes)), "quiet": dict(enumerate(self.quiet_axes))}
+        """A header, and a table with a row for each centre, axis and anchor."""
+        listed = {"axis": self.axes, "quiet": self.quiet_axes, "anchor": self.anchors}
+        parts = {"centre": self.centres, **{kind: dict(enumerate(rows)) for kind, rows in listed.items()}}
         rows = [(kind, index, values) for kind, own in parts.items() for index, values in sorted(own.items())]
         header = {
             "encoder": self.encoder and asdict(self.encoder),
@@ -102,11 +110,14 @@ class VectorSpace:
     @classmethod
     def from_stored(cls, header: Mapping[str, Any], table: pa.Table) -> "VectorSpace":
         """The reverse of `to_stored`."""
-        kinds, indices = np.array(table["kind"].to_pylist()), table["index"].to_numpy()
-        values = flat(table["values"]).flatten().to_numpy().reshape(-1, header["length"])
-        centres = dict(zip(indices[kinds == "centre"].tolist(), values[kinds == "centre"], strict=True))
+
+        def of(kind: str, length: int = header["length"]) -> np.ndarray:
+            return flat(table["values"].filter(pc.equal(table["kind"], kind))).flatten().to_numpy().reshape(-1, length)
+
+        indices = table["index"].filter(pc.equal(table["kind"], "centre")).to_pylist()
+        centres, axes = dict(zip(indices, of("centre"), strict=True)), of("axis")
         encoder = header["encoder"] and EncoderId(**header["encoder"])
-        return cls(encoder, centres, values[kinds == "axis"], values[kinds == "quiet"], header["columns"])
+        return cls(encoder, centres, axes, of("quiet"), of("anchor", len(axes)).astype(np.int8), header["columns"])
 
 
 def loudness(axes: np.ndarray, embeddings: np.ndarray) -> np.ndarray:

@@ -155,7 +155,7 @@ class Labeller:
         return extended(rows, partial(space.directions_of, self.sources), DIRECTION, ())
 
     def vectors(self, piece: pa.Table) -> np.ndarray:
-        """The vectors of tokenised rows, as in a block. Rows without a column `direction` have none."""
+        """The vectors of tokenised rows, before smoothing. Rows without a column `direction` have none."""
         directions = piece["direction"] if "direction" in piece.column_names else pa.nulls(len(piece))
         return to_matrix(directions, np.int8, self.space.n_dimensions if self.space else 0)
 
@@ -184,12 +184,13 @@ class Labeller:
         (sources, component), (probability, score) = np.zeros((2, size), np.int32), np.zeros((2, size))
         others, shares = np.full((size, self.n_runners_up), -1, np.int32), np.zeros((size, self.n_runners_up))
         vectors = self.vectors(piece)
+        smoothed = self.space.smoothed(vectors) if self.space else vectors
         for name, source in self.sources.items():
             is_own = flat(pc.equal(piece["source"], name)).to_numpy(zero_copy_only=False)
             sources[is_own] = source
             for rows, groups, summed_over, pinned_to in self._passes(is_own, pins):
                 block = Block.of(
-                    matrix if len(rows) == size else matrix[rows], source, pins=pinned_to, vectors=vectors[rows]
+                    matrix if len(rows) == size else matrix[rows], source, pins=pinned_to, vectors=smoothed[rows]
                 )
                 found = label(block, self.parameters, groups, self.temperature, summed_over, self.n_runners_up)
                 component[rows], probability[rows], score[rows] = found.component, found.probability, found.score
@@ -198,6 +199,7 @@ class Labeller:
         n_known = np.diff(np.r_[0, np.cumsum(matrix.data)][matrix.indptr] if self.raw_counts else matrix.indptr)
         score *= n_known / (n_known + n_unknown + _DOUBT_WORDS)
         has_vector = vectors.any(axis=1)
+        # Smoothing draws a stray towards the topics too, so its own vector is what tells a weak fit.
         similarity = np.where(has_vector, cosines(vectors, self.vector_sums[component]), np.nan)
         near, is_known = closeness(self.profiles, matrix, n_unknown, component), (n_known > 0) | has_vector
         return Placed(sources, is_known, pins != FREE, component, probability, score, near, similarity, others, shares)

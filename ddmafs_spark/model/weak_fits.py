@@ -55,7 +55,8 @@ def _thresholds(labeller: Labeller, as_unseen: Labeller, texts: pa.Table) -> Thr
 def _least_similarity(labeller: Labeller, vectors: np.ndarray, components: np.ndarray) -> float | None:
     """Each text is taken out of its centre. Vectors that are no nearer to it than chance puts them get no threshold."""
     rows = vectors.any(axis=1)
-    similarity = cosines(vectors[rows], labeller.vector_sums[components[rows]] - vectors[rows])
+    counted = labeller.space.smoothed(vectors[rows]) if labeller.space else vectors[rows]
+    similarity = cosines(vectors[rows], labeller.vector_sums[components[rows]] - counted)
     if not rows.any() or np.median(similarity) < _CHANCE_ERRORS / np.sqrt(vectors.shape[1]):
         return None
     return float(np.quantile(similarity, FALSE_ALARMS))

@@ -77,7 +77,7 @@ def train(
             packs = merge_near_copies(packs).persist("merged")
         vocabulary = _vocabulary(packs, settings)
         names = _names(pinned_names(packs) if has_pins else [], settings)
-    encoder = Encoder(vocabulary, names, settings.raw_counts, settings.counts_everything)
+    encoder = Encoder(vocabulary, names, settings.raw_counts, settings.counts_everything, space)
     with runtime.progress.step("clusters"), runtime.open_engine(encoder.encode(packs)) as engine:
         corpus, fingerprint = _corpus(engine, sources, vocabulary, names, settings)
         corpus = replace(corpus, n_dimensions=n_dimensions)

@@ -84,7 +84,7 @@ def fold_in(
     model = replace(model, saved_memory=memory)
     earlier = earlier_of(model, grown, is_long, len(names), fading)
     _check_held(int(earlier.is_held.sum()), settings)
-    encoder = Encoder(grown.vocabulary, names, settings.raw_counts, count_copies=False)
+    encoder = Encoder(grown.vocabulary, names, settings.raw_counts, count_copies=False, space=model.space)
     with runtime.progress.step("clusters"), runtime.open_engine(encoder.encode(packs)) as engine:
         corpus = _corpus(engine, is_long, grown.vocabulary, names, seeds, settings)
         if not corpus.n_documents.any():

@@ -71,6 +71,16 @@ def test_a_text_has_the_same_direction_alone_in_a_batch_and_after_storing():
     alone = [directions(stored, embedded(["text"], [vector]))[0] for vector in vectors[:20]]
     assert (directions(space, embedded(["text"] * 300, vectors))[:20] == alone).all()
     assert (stored.encoder, stored.encoder.name) == (space.encoder, "name")
+    together = space.smoothed(directions(space, embedded(["text"] * 300, vectors)))[:20]
+    assert (together == [stored.smoothed(one[None])[0] for one in alone]).all()
+    assert (together != alone).any(axis=1).all()
+
+
+def test_a_space_that_was_stored_without_anchors_smooths_nothing():
+    rows = embedded(["text"] * 300, random_vectors(300))
+    header, table = learn_space(rows, SHORT, None).to_stored()
+    stored = VectorSpace.from_stored(header, table.filter(np.array(table["kind"].to_pylist()) != "anchor"))
+    assert (stored.smoothed(directions(stored, rows)) == directions(stored, rows)).all()
 
 
 def test_each_source_is_centred_by_itself_even_a_later_one():

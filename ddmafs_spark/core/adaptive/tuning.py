@@ -26,9 +26,9 @@ class Tuning:
     # Topics of this clarity are plain: they need little from long documents, or from texts outside the sample.
     clear_alone: float = 1.5
     # A vector's dimensions are not independent: this share of them counts. More hears the vectors over the words.
-    vector_share: float = 0.36
+    vector_share: float = 0.25
     # What that evidence counts for when a merge is priced. More leaves finer topics, and is slower.
-    vector_merge: float = 0.7
+    vector_merge: float = 0.5
     # What scores are divided by to give probabilities, in short and long sources: a text's words are not independent.
     temperature: float = 3.0
     long_temperature: float = 20.0

@@ -234,8 +234,8 @@ class Search:
         if not level.prior.precision:
             return level
         clarity = self._clarity(level, replace(level.prior, precision=0.0))
-        precision = level.prior.precision / np.sqrt(np.clip(clarity, 1 if level.has_long else 1 / 4, 4))
-        return replace(level, prior=replace(level.prior, precision=float(precision)))
+        divisor = min(clarity, 4) if clarity > 1 else 1 if level.has_long else max(clarity, 1 / 4) ** 0.5
+        return replace(level, prior=replace(level.prior, precision=level.prior.precision / divisor))
 
     def _clarity(self, level: Level, prior: Prior) -> float:
         return level_of(self.poll(Tally.of(level.counts, prior), prior)[1], prior).clarity

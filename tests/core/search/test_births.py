@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -66,3 +68,16 @@ def test_a_sample_too_thin_to_show_the_topics_is_set_aside():
     method = Adaptive(corpus_of([matrix]), ModelSettings(search_size=200))
     assert method.start()[0].is_thin
     assert nmi(truth, labels(loop.run(method)[0], matrix)) > 0.9
+
+
+def test_a_sample_that_missed_most_topics_does_not_choose_the_level():
+    truth = np.arange(12_000) % 150
+    matrix = draw(truth, 150)
+    method = Adaptive(corpus_of([matrix]), ModelSettings(search_size=200))
+    state = method.start()[0]
+    # As if the sample had preferred a level far broader than its finest.
+    broad, finest = (state.ranked.finest.take(np.zeros(n, int)) for n in (3, 30))
+    state = replace(state, ranked=replace(state.ranked, levels=(broad, finest), finest=finest))
+    first = [method.step(replace(state, n_in_sample=n), 1)[0].ranked.levels[0].n_holding for n in (30, 100)]
+    assert first[0] > 120
+    assert first[1] == 3
