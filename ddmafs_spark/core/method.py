@@ -55,6 +55,10 @@ class AdaptiveState:
     n_in_sample: int = 0
     chain: Chain | None = None
 
+    def has_outgrown_sample(self, level: Level) -> bool:
+        """Whether the sample showed under half of this level's topics."""
+        return 0 < 2 * self.n_in_sample < level.n_holding
+
 
 class Adaptive:
     """The default method. docs/method/model.md explains it. `watch` sees each sweep of the search."""
@@ -138,9 +142,11 @@ class Adaptive:
         chosen, *others = spaced([ranked.levels[0], ranked.finest, *ranked.levels[1:]])
         others.sort(key=lambda level: level.n_holding)
         broader = tuple(level for level in others if level.n_holding < chosen.n_holding)
-        is_swept = chosen.n_holding == ranked.finest.n_holding and chosen.clarity >= TUNING.clear_alone
-        is_finished = is_swept or not self._is_sampled(self._apart(state)[0])
-        level = chosen if is_finished else search.polish(chosen, keeps_all=bool(state.target))
+        level, is_sampled = chosen, self._is_sampled(self._apart(state)[0])
+        if is_sampled and (chosen.clarity < TUNING.clear_alone or state.has_outgrown_sample(chosen)):
+            level = search.polish(chosen, keeps_all=bool(state.target))
+        elif is_sampled and chosen.n_holding != ranked.finest.n_holding:
+            level = search.sweeps(chosen, 2)
         parameters = mean_parameters(Tally.of(level.counts, level.prior), level.prior, self.settings.alpha)
         levels, verdict = (broader, tuple(others[len(broader) :])), (chosen.clarity, ranked.agreement)
         return Chain(level.prior, *levels, *verdict, parameters, 0.5, None, np.zeros(self.corpus.n_words))
@@ -175,10 +181,10 @@ class Adaptive:
 def _regrown(state: AdaptiveState, finest: Level) -> Ranked:
     """The levels with a new finest one, which is recommended if the last one was.
 
-    It also is if the sample showed under half of its topics: that is too few to choose a level by.
+    It also is if it has outgrown the sample, which then saw too few topics to choose a level by.
     """
     assert state.ranked
     levels, last = state.ranked.levels, state.ranked.finest
-    is_wanted = levels[0].n_holding * SPACING > last.n_holding or 0 < 2 * state.n_in_sample < finest.n_holding
+    is_wanted = levels[0].n_holding * SPACING > last.n_holding or state.has_outgrown_sample(finest)
     follows = is_wanted and not state.target
     return replace(state.ranked, levels=(finest, *levels) if follows else levels, finest=finest)

@@ -129,12 +129,10 @@ class Search:
         return level
 
     def polish(self, level: Level, keeps_all: bool) -> Level:
-        """The last sweeps, of which unclear topics need more. At first texts move freely, with no power on their words.
+        """The last sweeps of unclear or young topics. At first texts move freely, with no power on their words.
 
         Then the topics' sizes count, as in the model, which empties those that only gathered vague texts.
         """
-        if level.clarity >= TUNING.clear_alone:
-            return self.sweeps(level, 2)
         level = self.sweeps(level, TUNING.first_sweeps // 4, sharpness=1.0)
         return self.sweeps(level, TUNING.first_sweeps // 2, hears_sizes=not keeps_all)
 
