@@ -1,7 +1,6 @@
 """The adaptive method as the loop sees it: a search that starts on a sample, and then exact sweeps."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -23,7 +22,7 @@ from ddmafs_spark.core.search.floods import Floods, find_floods, set_aside
 from ddmafs_spark.core.search.levels import SPACING, Ranked, rank, spaced
 from ddmafs_spark.core.search.moves import Level, Search, Watch
 from ddmafs_spark.core.search.sampling import sample_sizes, search_afresh, search_sample
-from ddmafs_spark.core.threads import ThreadEngine
+from ddmafs_spark.core.threads import ThreadEngine, side_by_side
 from ddmafs_spark.errors import UserError
 
 # Exact sweeps: those left out of the averages, and the fewest and the most that the trace may ask for.
@@ -124,9 +123,8 @@ class Adaptive:
         corpus, target = self._apart(state)[0], state.target or None
         sample = self._sample(corpus)
         search = partial(search_sample, sample, corpus, target, self._most_topics(state))
-        generators = (draws.generator(self.settings.seed, 0, i) for i in (1, 2))
-        with ThreadPoolExecutor(2) as pool:
-            ways, traces = zip(*pool.map(search, generators, (self.watch, None)), strict=True)
+        starts = [(draws.generator(self.settings.seed, 0, i), watch) for i, watch in ((1, self.watch), (2, None))]
+        ways, traces = zip(*side_by_side(lambda start: search(*start), starts), strict=True)
         short = [one for one in sample if len(one) and not corpus.is_long[one.source]]
         ranked = rank(ways, short, target)
         is_part = sum(map(len, short)) < corpus.n_documents[~corpus.is_long].sum()

@@ -3,10 +3,16 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import reduce
+from functools import cache, reduce
 from operator import add
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from ddmafs_spark.core.data import Block, P, S
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 # The fewest words that are worth a thread. Fewer cost more to add up than they save.
 PIECE_WORDS = 40_000
@@ -19,6 +25,17 @@ def n_threads() -> int:
     return min(os.cpu_count() or 1, MOST_THREADS)
 
 
+def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Give each item a thread. Meanwhile BLAS keeps to one each, or its own threads would fight these for the cores."""
+    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(len(items)) as pool:
+        return list(pool.map(work, items))
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
 class ThreadEngine:
     """Gives each thread an equal part of every block."""
 
@@ -29,5 +46,4 @@ class ThreadEngine:
         self.parts = [[one.between(len(one) * i // n, len(one) * (i + 1) // n) for one in blocks] for i in range(n)]
 
     def run(self, task: Callable[[Iterable[Block], P], S], parameters: P) -> S:
-        with ThreadPoolExecutor(len(self.parts)) as pool:
-            return reduce(add, pool.map(task, self.parts, [parameters] * len(self.parts)))
+        return reduce(add, side_by_side(lambda part: task(part, parameters), self.parts))

@@ -5,7 +5,6 @@ Every pass over the corpus is a function on Arrow tables, so the same code runs 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -13,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ddmafs_spark.core.threads import n_threads
+from ddmafs_spark.core.threads import n_threads, side_by_side
 
 T = TypeVar("T")
 Transform = Callable[[pa.Table], pa.Table]
@@ -176,11 +175,7 @@ class LocalRows(Rows):
 
         can_divide = not self.by or [self.table[name].type for name in self.by] == [pa.int64()]
         n = min(self.n_threads, self.table.nbytes // THREAD_BYTES) if can_divide else 1
-        if n <= 1:
-            tables = run(0)
-        else:
-            with ThreadPoolExecutor(n) as pool:
-                tables = [table for some in pool.map(run, range(n)) for table in some]
+        tables = run(0) if n <= 1 else [table for some in side_by_side(run, range(n)) for table in some]
         return self._like(pa.concat_tables(tables) if tables else schema.empty_table())
 
     def union(self, other: Rows) -> Rows:
