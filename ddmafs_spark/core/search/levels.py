@@ -70,7 +70,9 @@ def _merits(way: Sequence[Level], agreements: Sequence[float], judged: Sequence[
     entropies = np.maximum([level.entropy for level in way], 0.5)
     hears_vectors = way[0].prior.precision and way[0].prior.centre_prior < UNHEARD
     power = TUNING.vector_entropy_power if hears_vectors else TUNING.entropy_power
-    return np.array(agreements) * np.maximum(gains, 1e-9) ** TUNING.gain_power / entropies**power
+    merits = np.array(agreements) * np.maximum(gains, 1e-9) ** TUNING.gain_power / entropies**power
+    merits[0] *= 1 if hears_vectors else TUNING.finest_lead
+    return merits
 
 
 def _nearest(way: Sequence[Level], n_topics: int) -> int:

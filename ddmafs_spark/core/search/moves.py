@@ -134,7 +134,7 @@ class Search:
         Then the topics' sizes count, as in the model, which empties those that only gathered vague texts.
         """
         level = self.sweeps(level, TUNING.first_sweeps // 4, sharpness=1.0)
-        return self.sweeps(level, TUNING.first_sweeps // 2, hears_sizes=not keeps_all)
+        return self.sweeps(level, TUNING.first_sweeps, hears_sizes=not keeps_all)
 
     def settle(self, level: Level) -> Level:
         """Sweep from a random start until topics have formed. At first all words weigh the same."""
