@@ -79,7 +79,7 @@ def largest(values: np.ndarray) -> np.float32:
 
 
 @inlined
-def first_of(values: np.ndarray, least: np.float32) -> int:
+def first_of(values: np.ndarray, least: np.float32) -> np.int32:
     """The first index at which a value reaches `least`, or the length. It has no branch, and so vectorises."""
     found = np.int32(len(values))
     for k in range(len(values)):

@@ -215,15 +215,15 @@ def _leave_out(documents: Weighted, own: tuple, first: int, tally: LeaveOut, mar
                         break
                 priors[j] = shape[v]
             if share > 0:
-                for j in range(n):
-                    kept[j] = max(held[j] - share * counts[start + j], F32(0))
+                for w in range(n):
+                    kept[w] = max(held[w] - share * counts[start + w], F32(0))
                 # A few more than are needed, so that one pass of vector instructions does a short text.
-                for j in range((n + np.uint64(7)) & ~np.uint64(7)):
-                    kept[j] = log((abs(kept[j]) + priors[j]) / (held[j] + priors[j]))
+                for w in range((n + np.uint64(7)) & ~np.uint64(7)):
+                    kept[w] = log((abs(kept[w]) + priors[w]) / (held[w] + priors[w]))
                 growth = masses[k] / max(masses[k] - share * length, F32(1e-6) * masses[k])
                 change = length * log(growth) + crowding * crowded[k] * (F32(1) - growth)
-                for j in range(n):
-                    change += weights[start + j] * kept[j]
+                for w in range(n):
+                    change += weights[start + w] * kept[w]
                 if precision > 0:
                     change += precision * _vector_change(vectors[d], centres[k], share, centre_masses[k])
                 scores[at, k] += change
@@ -249,7 +249,7 @@ def _crowding(length: F32, n_words: int) -> F32:
 
 
 @inlined
-def _n_above(values: np.ndarray, bar: F32) -> int:
+def _n_above(values: np.ndarray, bar: F32) -> np.int32:
     n = np.int32(0)
     for k in range(len(values)):
         n = np.int32(n + np.int32(values[k] > bar))
