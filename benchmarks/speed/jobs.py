@@ -21,7 +21,7 @@ from ddmafs_spark.encoder.loading import load_encoder
 
 MILLION, RARE_SHARE = 10**6, 0.0002
 # The peer encodes one text in this many, and its time is scaled.
-ENCODED_EVERY = 40
+ENCODED_EVERY = 20
 
 
 @dataclass(frozen=True)
