@@ -61,7 +61,10 @@ def final_fit(corpus: Corpus, settings: ModelSettings, chain: Chain, floods: Evi
     used = _used(counts, corpus.n_named)
     parameters, counts, is_flood = parameters.take(used), counts.take(used), used >= chain.count_sum.n_components
     limit = settings.cluster_limit if not settings.n_clusters and len(used) >= settings.cluster_limit else None
-    warnings = warnings_about(counts.documents, corpus, chain.clarity, limit, settings.n_clusters)
+    # The agreement on a sample says little of topics that were then searched for in all texts.
+    is_judged = corpus.n_documents[~corpus.is_long].sum() <= settings.search_size
+    agreement = chain.agreement if is_judged and chain.agreement is not None else 1.0
+    warnings = warnings_about(counts.documents, corpus, chain.clarity, agreement, limit, settings.n_clusters)
     broader = _well_spaced(grouped(counts, chain.broader, is_flood & (used < mean_counts.n_components)))
     is_whole = is_flood | (used < corpus.n_named)
     parameters, counts, finest = _with_finer(corpus, settings, search, chain.finer, parameters, counts, prior, is_whole)

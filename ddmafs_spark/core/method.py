@@ -8,6 +8,7 @@ import numpy as np
 
 from ddmafs_spark.config.model import ModelSettings
 from ddmafs_spark.core import draws
+from ddmafs_spark.core.adaptive.diagnostics import LEAST_AGREEMENT
 from ddmafs_spark.core.adaptive.gibbs import Fixed, gibbs_sweep
 from ddmafs_spark.core.adaptive.posterior_mean import mean_parameters
 from ddmafs_spark.core.adaptive.tally import Tally
@@ -31,8 +32,6 @@ BURN_IN, LEAST_SWEEPS, MOST_SWEEPS = 3, 7, 40
 SMALL_SWEEPS = 20
 # The chain has settled when the mean log likelihood of this many sweeps hardly gains on that of those before.
 WINDOW = 3
-# Two searches of a sample that agree less than this have found more chance than topics.
-LEAST_AGREEMENT = 0.5
 
 
 @dataclass(frozen=True)

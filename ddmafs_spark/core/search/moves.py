@@ -191,8 +191,13 @@ class Search:
         """The founders are counted under new topics. The sizes and gains are still those of the older ones."""
         tally = self.tally(level)
         votes = self.poll(tally, level.prior)[1]
-        seeds = seed_words(votes, tally.documents.sum(axis=0), level.prior.is_long, n_births, self.rng)
-        return self.sweep(level_of(votes, level.prior), seeds=seeds), hosts_of(seeds, votes.counts, level.prior.is_long)
+        sizes, is_long = tally.documents.sum(axis=0), level.prior.is_long
+        seeds = seed_words(votes, sizes, is_long, n_births, self.rng)
+        # A sample's small sizes let only rare words seed, which it saw least of. Too few of those must not end births.
+        scale = round(votes.counts.documents.sum() / VOTES / max(sizes.sum(), 1))
+        if scale > 1 and np.count_nonzero(seeds != FREE) < n_births:
+            seeds = seed_words(votes, scale * sizes, is_long, n_births, self.rng)
+        return self.sweep(level_of(votes, level.prior), seeds=seeds), hosts_of(seeds, votes.counts, is_long)
 
     def _raised(self, born: Level, hosts: np.ndarray) -> Level:
         for _ in range(TUNING.birth_sweeps - 2):

@@ -81,3 +81,14 @@ def test_a_sample_that_missed_most_topics_does_not_choose_the_level():
     first = [method.step(replace(state, n_in_sample=n), 1)[0].ranked.levels[0].n_holding for n in (30, 100)]
     assert first[0] > 120
     assert first[1] == 3
+
+
+def test_topics_counted_on_a_few_texts_give_birth_on_all_of_them():
+    """Every word is in more texts of the corpus than any topic has in the sample."""
+    topics = np.arange(60_000) % 6
+    matrix, first = draw(topics, 6), np.minimum(topics[:60], 4)
+    corpus, sizes = corpus_of([matrix]), np.bincount(first)
+    counts = Evidence.of([matrix[:60].T @ sp.eye(5, format="csr")[first]], sizes[None])
+    level = Level(counts, Prior.of(corpus.word_counts, corpus.is_long), sizes, sizes)
+    grown, _ = Search(corpus.engine, np.random.default_rng(0)).grow(level, 100, is_whole=True)
+    assert grown.sizes.max() <= 10_200
