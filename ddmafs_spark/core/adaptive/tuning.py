@@ -55,6 +55,8 @@ class Tuning:
     most_boost: float = 10.0
     # What a newborn borrows of its host's counts, beside its own. More lets it spread sooner, and blurs it.
     borrowed: float = 0.5
+    # Founders with less than this share of the usual score borrow nothing. More keeps rare topics, and splits fewer.
+    stray_share: float = 0.75
     # Births go on while a round multiplies the topics by more than this. Less finds a few more, and is slower.
     growing: float = 1.1
     # A flood or a wave has at least this many texts, and a flood this share of all. Less sets real stories aside.

@@ -45,13 +45,14 @@ def seed_words(
 def as_if_grown(counts: Evidence, hosts: np.ndarray) -> Evidence:
     """The counts with each newborn's scaled up to the mean topic's size. The prior would outweigh its few words.
 
-    A newborn also borrows from its host, or it could never win a text with a word that its founders lack.
+    A newborn also borrows from its host, if it has one, or it could never win a text with a word its founders lack.
     """
     n_older = counts.n_components - len(hosts)
     sizes, born = counts.documents.sum(axis=0), np.arange(n_older, counts.n_components)
     factors = np.clip(sizes[:n_older].mean() / np.maximum(sizes, 1), 1, TUNING.most_boost)
     factors[:n_older] = 1
-    borrowed = TUNING.borrowed * (factors * sizes)[born] / np.maximum(sizes[hosts], 1)
+    borrowed = TUNING.borrowed * (factors * sizes)[born] / np.maximum(sizes[hosts], 1) * (hosts != FREE)
+    hosts = np.maximum(hosts, 0)
     return counts.summed(sp.diags(factors, format="csr") + sp.csr_matrix((borrowed, (hosts, born)), (len(sizes),) * 2))
 
 
@@ -59,6 +60,13 @@ def hosts_of(seeds: np.ndarray, counts: Evidence, is_long: np.ndarray) -> np.nda
     """For each new topic, the present one that has its seed word most often."""
     words = np.flatnonzero(seeds != FREE)
     return _hosts(counts, is_long)[words[np.argsort(seeds[words])]]
+
+
+def are_strays(seeds: np.ndarray, votes: Votes) -> np.ndarray:
+    """For each new topic, whether its founders are explained so badly that no present topic is about their subject."""
+    words, (_, lengths, scores) = np.flatnonzero(seeds != FREE), votes.word_scores
+    is_stray = scores < TUNING.stray_share * scores.sum() / max(lengths.sum(), 1) * lengths
+    return is_stray[words[np.argsort(seeds[words])]]
 
 
 def _hosts(counts: Evidence, is_long: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from ddmafs_spark.core.data import FREE, Block, Engine
 from ddmafs_spark.core.evidence import Evidence
 from ddmafs_spark.core.loop import trace_row
 from ddmafs_spark.core.results import TraceRow
-from ddmafs_spark.core.search.births import as_if_grown, hosts_of, seed_words
+from ddmafs_spark.core.search.births import are_strays, as_if_grown, hosts_of, seed_words
 from ddmafs_spark.core.search.merge_costs import MergeCosts, cheapest_first
 from ddmafs_spark.core.search.soft_assignment import NAT, VOTES, Ballot, Votes, vote
 
@@ -197,7 +197,12 @@ class Search:
         scale = round(votes.counts.documents.sum() / VOTES / max(sizes.sum(), 1))
         if scale > 1 and np.count_nonzero(seeds != FREE) < n_births:
             seeds = seed_words(votes, scale * sizes, is_long, n_births, self.rng)
-        return self.sweep(level_of(votes, level.prior), seeds=seeds), hosts_of(seeds, votes.counts, is_long)
+        hosts = hosts_of(seeds, votes.counts, is_long)
+        # The sample may have missed a rare topic, which would turn into a copy of its host if it borrowed.
+        # With vectors, vague texts pass for strays too, and leave many more topics that are no better.
+        if scale > 1 and not level.prior.precision:
+            hosts[are_strays(seeds, votes)] = FREE
+        return self.sweep(level_of(votes, level.prior), seeds=seeds), hosts
 
     def _raised(self, born: Level, hosts: np.ndarray) -> Level:
         for _ in range(TUNING.birth_sweeps - 2):

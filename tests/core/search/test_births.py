@@ -7,8 +7,10 @@ import scipy.sparse as sp
 from ddmafs_spark.config.model import ModelSettings
 from ddmafs_spark.core import loop
 from ddmafs_spark.core.adaptive.prior import Prior
+from ddmafs_spark.core.data import FREE
 from ddmafs_spark.core.evidence import Evidence
 from ddmafs_spark.core.method import Adaptive
+from ddmafs_spark.core.search.births import as_if_grown
 from ddmafs_spark.core.search.moves import Level, Search
 from tests.core.corpora import corpus_of, draw, fit, labels, nmi
 
@@ -92,3 +94,9 @@ def test_topics_counted_on_a_few_texts_give_birth_on_all_of_them():
     level = Level(counts, Prior.of(corpus.word_counts, corpus.is_long), sizes, sizes)
     grown, _ = Search(corpus.engine, np.random.default_rng(0)).grow(level, 100, is_whole=True)
     assert grown.sizes.max() <= 10_200
+
+
+def test_a_stray_newborn_borrows_nothing():
+    counts = Evidence.of([sp.csr_matrix([[100.0, 0, 0], [0, 10, 10]])], np.array([[100.0, 10, 10]]))
+    grown = as_if_grown(counts, np.array([0, FREE])).pooled(np.array([True])).toarray()
+    assert grown.tolist() == [[100, 50, 0], [0, 100, 100]]
