@@ -16,4 +16,4 @@ def test_threads_change_nothing(method, monkeypatch):
     monkeypatch.setattr(threads.os, "cpu_count", lambda: 3)
     monkeypatch.setattr("ddmafs_spark.corpus.blocks.BLOCK_WORDS", 500)
     assert to_files(fit_texts(texts, method=method, iterations=6)[0].model) == to_files(alone.model)
-    assert max(sizes) == 3
+    assert sizes == ({2, 3} if method == "adaptive" else {3})  # Its two searches have a pool of their own.

@@ -58,15 +58,20 @@ def as_if_grown(counts: Evidence, hosts: np.ndarray) -> Evidence:
 
 def hosts_of(seeds: np.ndarray, counts: Evidence, is_long: np.ndarray) -> np.ndarray:
     """For each new topic, the present one that has its seed word most often."""
-    words = np.flatnonzero(seeds != FREE)
-    return _hosts(counts, is_long)[words[np.argsort(seeds[words])]]
+    return _hosts(counts, is_long)[_in_order(seeds)]
 
 
 def are_strays(seeds: np.ndarray, votes: Votes) -> np.ndarray:
     """For each new topic, whether its founders are explained so badly that no present topic is about their subject."""
-    words, (_, lengths, scores) = np.flatnonzero(seeds != FREE), votes.word_scores
+    _, lengths, scores = votes.word_scores
     is_stray = scores < TUNING.stray_share * scores.sum() / max(lengths.sum(), 1) * lengths
-    return is_stray[words[np.argsort(seeds[words])]]
+    return is_stray[_in_order(seeds)]
+
+
+def _in_order(seeds: np.ndarray) -> np.ndarray:
+    """Each new topic's seed word."""
+    words = np.flatnonzero(seeds != FREE)
+    return words[np.argsort(seeds[words])]
 
 
 def _hosts(counts: Evidence, is_long: np.ndarray) -> np.ndarray:
