@@ -3,12 +3,16 @@
 python -m benchmarks.robustness DATA [--parts floods planted]
 """
 
+import copy
+import time
 import timeit
 import tracemalloc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from string import ascii_lowercase
+from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -16,13 +20,13 @@ import scipy.sparse as sp
 
 from benchmarks.harness import Runs, nmi, parser, print_table
 from benchmarks.speed.corpus import SHORT_LENGTH, Recipe
+from ddmafs_spark.core.adaptive.gibbs import Fixed, gibbs_sweep
 from ddmafs_spark.core.adaptive.posterior_mean import mean_parameters
 from ddmafs_spark.core.adaptive.prior import Prior
 from ddmafs_spark.core.adaptive.tally import Tally
-from ddmafs_spark.core.counts import sweep
-from ddmafs_spark.core.data import Block
+from ddmafs_spark.core.data import Block, P, S
 from ddmafs_spark.core.evidence import Evidence
-from ddmafs_spark.core.search.soft_assignment import Ballot, vote
+from ddmafs_spark.core.search.moves import Level, Search
 from ddmafs_spark.corpus.vocabulary import count_matrix
 from ddmafs_spark.workflows.in_process import fit_texts
 
@@ -85,31 +89,53 @@ def planted(runs: Runs) -> Iterator[list[str]]:
 
 
 def wide(runs: Runs) -> Iterator[list[str]]:
-    """One task over a million texts, given their true topics. Its memory is NumPy's peak, the broadcast included."""
+    """Each kind of sweep on one core, over a million texts in their true topics."""
     for n_topics in 100, 1000, 3000:
         truth, starts, words = Recipe(WIDE_TEXTS, topics=n_topics, words=WIDE_WORDS).draw(WIDE_TEXTS, SHORT_LENGTH)
         matrix = count_matrix(starts, words, WIDE_WORDS)
         counts = Evidence.of([matrix.T @ sp.eye(n_topics, format="csr")[truth]], np.bincount(truth)[None])
         prior, block = Prior.of(counts.word_counts, np.array([False])), Block.of(matrix)
-        tally, salt, row = Tally.of(counts, prior), np.uint64(1), [str(n_topics)]
-        blocks = [block.between(first, first + 10_000) for first in range(0, WIDE_TEXTS, 10_000)]
-        for task, make in (
-            (vote, partial(Ballot.of, tally, prior, salt)),
-            (sweep, lambda tally=tally, prior=prior, salt=salt: (mean_parameters(tally, prior, 1.0), salt)),
+        engine = TimedEngine([block.between(first, first + 10_000) for first in range(0, WIDE_TEXTS, 10_000)])
+        rng, means = np.random.default_rng(0), mean_parameters(Tally.of(counts, prior), prior, 1.0)
+        fixed, row = Fixed.of(prior, 1.0), [str(n_topics)]
+        for sweep in (
+            partial(Search(engine, rng).sweep, Level(counts, prior, *np.zeros((2, n_topics)))),
+            partial(gibbs_sweep, rng, engine, gibbs_sweep(rng, engine, means, 0.5, fixed).parameters, 0.5, fixed),
         ):
-            seconds = min(timeit.repeat(partial(task, blocks, make()), number=1, repeat=2))
-            tracemalloc.start()
-            task(blocks, make())
-            row += [f"{seconds:.2f}", f"{tracemalloc.get_traced_memory()[1] / 2**20:.0f}"]
-            tracemalloc.stop()
+            seconds, in_task = min((timeit.timeit(sweep, number=1), engine.seconds) for _ in range(3))
+            row += [f"{seconds:.2f}", f"{in_task:.2f}", f"{engine.peak_bytes() / 2**20:.0f}"]
         yield row
+
+
+@dataclass
+class TimedEngine:
+    """Runs a task in this process, and keeps it with its seconds."""
+
+    blocks: list[Block]
+    seconds: float = 0.0
+    last: Any = None
+
+    def run(self, task: Callable[[Iterable[Block], P], S], parameters: P) -> S:
+        self.last, started = (task, parameters), time.perf_counter()
+        found = task(self.blocks, parameters)
+        self.seconds = time.perf_counter() - started
+        return found
+
+    def peak_bytes(self) -> int:
+        """What the last task takes, with its own copy of the broadcast."""
+        task, parameters = self.last
+        tracemalloc.start()
+        task(self.blocks, copy.deepcopy(parameters))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
 
 
 PARTS = {
     "floods": (floods, ["Corpus", "As it is", *(f"{share:.0%} bots" for share in BOT_SHARES), "Near-copies"]),
     "shuffled": (shuffled, ["Corpus", "Warned as it is", "Warned when shuffled"]),
     "planted": (planted, ["Planted", "Found", "NMI"]),
-    "wide": (wide, ["Topics", "Search sweep, s", "MiB", "Exact sweep, s", "MiB"]),
+    "wide": (wide, ["Topics", "Search sweep, s", "Its task, s", "MiB", "Exact sweep, s", "Its task, s", "MiB"]),
 }
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ _BITS_OF_ROOT_HALF = 0x3F3504F3
 
 
 @intrinsic
-def _reinterpret(_: Any, value: Any) -> Any:
+def reinterpret(_: Any, value: Any) -> Any:
     # The bits of a float32 as an int32, or the other way.
     is_float = isinstance(value, numba.types.Float)
 
@@ -26,9 +26,9 @@ def _reinterpret(_: Any, value: Any) -> Any:
 @compiled
 def log(x: Any) -> Any:
     """The natural log of a positive float32, to within its rounding."""
-    bits = _reinterpret(F32(x))
+    bits = reinterpret(F32(x))
     exponent = np.int32(np.int32(bits - _BITS_OF_ROOT_HALF) >> 23)
-    mantissa = _reinterpret(np.int32(bits - (exponent << 23)))
+    mantissa = reinterpret(np.int32(bits - (exponent << 23)))
     s = (mantissa - F32(1)) / (mantissa + F32(1))
     q = s * s
     return F32(exponent) * F32(0.69314718) + s * (F32(2) + q * (F32(0.6666667) + q * (F32(0.39978) + q * F32(0.2987))))
@@ -48,7 +48,7 @@ def exp(x: Any) -> Any:
     biased = np.int32(power * F32(1.442695041) + F32(127.5))
     f = power - F32(biased - 127) * F32(0.69314718)
     series = F32(1 / 6) + f * (F32(1 / 24) + f * (F32(1 / 120) + f * F32(1 / 720)))
-    return (F32(1) + f * (F32(1) + f * (F32(0.5) + f * series))) * _reinterpret(np.int32(biased << 23))
+    return (F32(1) + f * (F32(1) + f * (F32(0.5) + f * series))) * reinterpret(np.int32(biased << 23))
 
 
 @compiled

@@ -56,7 +56,7 @@ def prefetch(array: np.ndarray, at: int) -> None:
 
 
 @intrinsic
-def _ordered(_: Any, value: Any) -> Any:
+def ordered(_: Any, value: Any) -> Any:
     # Maps float32 to int32 in the same order, and back.
     is_float = isinstance(value, numba.types.Float)
 
@@ -72,10 +72,10 @@ def _ordered(_: Any, value: Any) -> Any:
 @inlined
 def largest(values: np.ndarray) -> np.float32:
     """The maximum of a float32 array. It compares integers, because a maximum of floats does not vectorise."""
-    top = _ordered(values[0])
+    top = ordered(values[0])
     for k in range(len(values)):
-        top = max(top, _ordered(values[k]))
-    return _ordered(top)
+        top = max(top, ordered(values[k]))
+    return ordered(top)
 
 
 @inlined

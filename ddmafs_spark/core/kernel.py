@@ -12,13 +12,14 @@ import numpy as np
 
 from ddmafs_spark.core.data import FREE, UNIT, Block
 from ddmafs_spark.core.draws import uniform
-from ddmafs_spark.core.jit import compiled, inlined, largest, prefetch, prefetch_row
+from ddmafs_spark.core.jit import compiled, inlined, largest, ordered, prefetch, prefetch_row
 from ddmafs_spark.core.lifts import Lifts
 from ddmafs_spark.core.results import Parameters
 
 F32 = np.float32
 # The best component has weight 2^30, so one that is a billion times less likely is never drawn.
 ONE = 2**30
+LOG2_E = 1.4426950408889634
 # How many words ahead the table's rows are asked for; about one short text.
 LOOK_AHEAD = 8
 # Scores that are held at a time, so that they stay in the processor's cache, and the fewest documents among them.
@@ -146,7 +147,16 @@ def _add_rows(table: np.ndarray, rows: np.ndarray, amounts: np.ndarray, n: int, 
         na, nb, nc, ne = amounts[j], amounts[j + 1], amounts[j + 2], amounts[j + 3]
         for k in range(scores.shape[1]):
             scores[at, k] += (na * table[a, k] + nb * table[b, k]) + (nc * table[c, k] + ne * table[e, k])
-    for j in range(n - n % 4, n):
+    j = n - n % 4
+    if n % 4 == 3:
+        a, b, c, na, nb, nc = rows[j], rows[j + 1], rows[j + 2], amounts[j], amounts[j + 1], amounts[j + 2]
+        for k in range(scores.shape[1]):
+            scores[at, k] = scores[at, k] + na * table[a, k] + nb * table[b, k] + nc * table[c, k]
+    elif n % 4 == 2:
+        a, b, na, nb = rows[j], rows[j + 1], amounts[j], amounts[j + 1]
+        for k in range(scores.shape[1]):
+            scores[at, k] = scores[at, k] + na * table[a, k] + nb * table[b, k]
+    elif n % 4:
         a, na = rows[j], amounts[j]
         for k in range(scores.shape[1]):
             scores[at, k] += na * table[a, k]
@@ -163,45 +173,66 @@ def _add_vectors(products: np.ndarray, has_vector: np.ndarray, scale: F32, costs
 @compiled
 def weigh(scores: np.ndarray, temperature: float, weights: np.ndarray) -> int:
     """Fill the int32 `weights` with ONE · exp((score − best score) / temperature), and return their sum."""
-    best, scale = largest(scores), F32(1.4426950408889634 / temperature)
-    total = 0
+    best, scale = largest(scores), F32(LOG2_E / temperature)
     for k in range(len(scores)):
-        halvings = (best - scores[k]) * scale
-        halvings = halvings if halvings < F32(31) else F32(31)
-        whole = np.int32(halvings)
-        f = halvings - F32(whole)
-        # 2^-f on [0, 1), to within 1e-5 of its value.
-        p = F32(1) + f * (F32(-0.69304401) + f * (F32(0.23943060) + f * (F32(-0.05321311) + f * F32(0.00682840))))
-        weights[k] = np.uint32(np.int32(p * F32(ONE))) >> np.uint32(whole & 31)
-        total += weights[k]
-    return total
+        weights[k] = _weight((best - scores[k]) * scale)
+    # A sum of 64 bits in the loop above would halve its width.
+    return _sum(weights, 0, len(scores))
 
 
-@compiled
-def cast(weights: np.ndarray, first: int, step: int, picks: np.ndarray) -> None:
-    """Fill `picks` with the components at `first`, `first + step` and so on, in the cumulative weights."""
-    left, done = first, 0
-    for start in range(0, len(weights), STRIDE):
-        part, total = weights[start : start + STRIDE], 0
-        for k in range(len(part)):
-            total += part[k]
-        if total <= left:
-            left -= total
-            continue
-        for k in range(len(part)):
-            left -= part[k]
-            while left < 0:
-                picks[done] = start + k
-                done += 1
-                if done == len(picks):
-                    return
-                left += step
+@inlined
+def _weight(halvings: F32) -> np.int32:
+    bounded = halvings if halvings < F32(31) else F32(31)
+    whole = np.int32(bounded)
+    f = bounded - F32(whole)
+    # 2^-f on [0, 1), to within 1e-5 of its value.
+    p = F32(1) + f * (F32(-0.69304401) + f * (F32(0.23943060) + f * (F32(-0.05321311) + f * F32(0.00682840))))
+    return np.int32(np.uint32(np.int32(p * F32(ONE))) >> np.uint32(whole & 31))
 
 
 @compiled
 def _sample(scores: np.ndarray, keys: np.ndarray, salt: np.uint64, z: np.ndarray) -> None:
-    weights = np.empty(scores.shape[1], np.int32)
+    n_topics, n_whole = scores.shape[1], scores.shape[1] // STRIDE
+    weights, tops, sums = np.empty(n_topics, np.int32), np.empty(n_whole, F32), np.empty(n_whole + 1, np.int64)
     for d in range(len(scores)):
         if z[d] == FREE:
-            total = weigh(scores[d], 1.0, weights)
-            cast(weights, np.int64(uniform(keys[d], salt) * total), total, z[d : d + 1])
+            total = _weigh_strides(scores[d], tops, weights, sums)
+            left, s = np.int64(uniform(keys[d], salt) * total), 0
+            while s < n_whole and left >= sums[s]:
+                left, s = left - sums[s], s + 1
+            k = np.uint64(s * STRIDE)
+            while k < n_topics - 1 and left >= weights[k]:
+                left, k = left - weights[k], k + np.uint64(1)
+            z[d] = k
+
+
+@inlined
+def _weigh_strides(scores: np.ndarray, tops: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> int:
+    """As `weigh`, with the sum of each whole stride and of the rest. A stride that has no weight is not filled in."""
+    rest, best = range(np.uint64(len(tops) * STRIDE), np.uint64(len(scores))), ordered(F32(-np.inf))
+    for k in rest:
+        best = max(best, ordered(scores[k]))
+    for s in range(len(tops)):
+        top = ordered(F32(-np.inf))
+        for j in range(STRIDE):
+            top = max(top, ordered(scores[np.uint64(s * STRIDE + j)]))
+        tops[s], best = ordered(top), max(best, top)
+    sums[:], top_score = 0, ordered(best)
+    for s in range(len(tops)):
+        if (top_score - tops[s]) * F32(LOG2_E) < F32(31):
+            for j in range(STRIDE):
+                at = np.uint64(s * STRIDE + j)
+                weights[at] = _weight((top_score - scores[at]) * F32(LOG2_E))
+            sums[s] = _sum(weights, s * STRIDE, STRIDE)
+    for k in rest:
+        weights[k] = _weight((top_score - scores[k]) * F32(LOG2_E))
+    sums[-1] = _sum(weights, len(tops) * STRIDE, len(scores) % STRIDE)
+    return sums.sum()
+
+
+@inlined
+def _sum(weights: np.ndarray, start: int, n: int) -> int:
+    total = 0
+    for j in range(n):
+        total += weights[np.uint64(start + j)]
+    return total

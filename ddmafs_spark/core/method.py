@@ -86,12 +86,12 @@ class Adaptive:
             chain, row = self._sweep(state.chain, corpus, rng)
             return replace(state, chain=chain), [row]
         assert state.ranked
-        search = Search(corpus.engine, rng, corpus.n_named, watch=self.watch)
+        search = Search(corpus.engine, rng, corpus.n_named, watch=self.watch, is_whole=True)
         if state.is_thin:
             finest = search_afresh(search, corpus, self._most_topics(state))
             return replace(state, ranked=_regrown(state, finest), is_thin=False), search.trace
         if state.is_growing:
-            finest, is_growing = search.grow(state.ranked.finest, self._most_topics(state), is_whole=True)
+            finest, is_growing = search.grow(state.ranked.finest, self._most_topics(state))
             return replace(state, ranked=_regrown(state, finest), is_growing=is_growing), search.trace
         if self.settings.resolution != 1 and not self.settings.n_clusters and not state.target:
             wanted = self.settings.resolution * state.ranked.levels[0].n_holding

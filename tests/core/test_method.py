@@ -109,9 +109,11 @@ def test_more_clusters_than_the_texts_can_fill_is_refused(n_clusters, message):
 
 def test_resolution_moves_the_number_in_proportion():
     matrix = draw(np.arange(1200) % 12, 12)
-    found = [n_found(fit(corpus_of([matrix]), resolution=value)) for value in (0.01, 0.5, 0.75, 1, 1.5, 2)]
-    assert found[:4] == [1, 6, 9, 12]
-    assert found[4:] == pytest.approx([18, 24], rel=0.2)
+    found = [n_found(fit(corpus_of([matrix]), resolution=value)) for value in (0.01, 0.5, 0.75, 1)]
+    assert found == [1, 6, 9, 12]
+    # Halves of a plain topic differ by chance alone, and some of them end empty.
+    more = [np.mean([n_found(fit(corpus_of([matrix]), resolution=by, seed=s)) for s in range(4)]) for by in (1.5, 2)]
+    assert 13 < more[0] <= 18 < more[1] <= 24
 
 
 def test_each_source_has_its_own_background():

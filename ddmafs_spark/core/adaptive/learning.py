@@ -13,10 +13,19 @@ from ddmafs_spark.core.lifts import Lifts
 from ddmafs_spark.core.results import Parameters
 
 
-def learn_prior(tally: Tally, means: Parameters, prior: Prior, fineness: float = 1.0) -> Prior:
-    """From one level's counts and their posterior means. β is divided by `fineness`, which lets smaller topics live."""
-    beta = fitting_beta(tally, prior) / fineness
+def learn_prior(tally: Tally, means: Parameters, prior: Prior, fineness: float | None = 1.0) -> Prior:
+    """From one level's counts and their posterior means.
+
+    β is divided by `fineness`, which lets smaller topics live. With None, it stays as it is.
+    """
+    beta = fitting_beta(tally, prior) / fineness if fineness else prior.beta
     return replace(prior, word_weights=_word_weights(tally, means, prior), beta=beta)
+
+
+def lightened(tally: Tally, prior: Prior) -> Prior:
+    """The prior with a β at which it weighs at most a set share of the mean topic."""
+    most = TUNING.light_share * tally.tokens.sum(axis=0).mean() / prior.mass
+    return replace(prior, beta=min(prior.beta, float(most)))
 
 
 def fitting_beta(tally: Tally, prior: Prior) -> float:

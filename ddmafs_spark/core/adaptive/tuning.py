@@ -19,6 +19,8 @@ class Tuning:
     first_beta: float = 0.15
     # β goes below that range if it is over this many times what the topics' counts bear out. Less finds smaller topics.
     most_smoothing: float = 3.0
+    # That share where β is held, among the many topics of a large corpus. More empties small ones; less leaves shards.
+    light_share: float = 0.75
     # No word weighs less than this share of the mean, so that a word that was misjudged can still be heard.
     least_weight: float = 0.02
     # What a long document's word counts for where the short texts form clear topics alone.
@@ -39,6 +41,9 @@ class Tuning:
     first_sweeps: int = 20
     birth_sweeps: int = 4
     path_sweeps: int = 3
+    # Topics this many nats below a text's best keep its own words in, on a sample and on all texts. Less is faster.
+    margin: float = 4.0
+    whole_margin: float = 2.0
     # Exact sweeps have settled when their score rises by less than this share. Less is slower, and a little better.
     settled: float = 0.002
     # Topics that can join for less than this are one. More swallows small topics; less leaves large ones split.

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import entr
 
 from ddmafs_spark.core import draws
-from ddmafs_spark.core.adaptive.learning import learn_prior, learn_vectors
+from ddmafs_spark.core.adaptive.learning import learn_prior, learn_vectors, lightened
 from ddmafs_spark.core.adaptive.prior import Prior
 from ddmafs_spark.core.adaptive.tally import Tally
 from ddmafs_spark.core.adaptive.tuning import TUNING
@@ -86,21 +86,24 @@ class Search:
     """Moves on the documents of one engine. Topics below `n_named` keep their index.
 
     Attributes:
-        fineness: what the learned β is divided by. A smaller β lets smaller topics live.
+        fineness: what the learned β is divided by. A smaller β lets smaller topics live. None holds β.
         trace: a row for each sweep.
         watch: sees each of those rows as it comes.
+        is_whole: whether the engine has more than a sample, so that sweeps are dear.
     """
 
     engine: Engine
     rng: np.random.Generator
     n_named: int = 0
-    fineness: float = 1.0
+    fineness: float | None = 1.0
     trace: list[TraceRow] = field(default_factory=list)
     watch: Watch | None = None
+    is_whole: bool = False
 
     def poll(self, tally: Tally, prior: Prior, hears_sizes: bool = False, **more: Any) -> tuple[Ballot, Votes]:
         """One sweep: broadcast the counts, let every document vote, and sum the votes. `more` is for the ballot."""
-        ballot = replace(Ballot.of(tally, prior, draws.salt(self.rng), hears_sizes), **more)
+        margin = TUNING.whole_margin if self.is_whole else TUNING.margin
+        ballot = replace(Ballot.of(tally, prior, draws.salt(self.rng), hears_sizes), margin=margin, **more)
         votes = self.engine.run(vote, ballot)
         log_likelihood = TUNING.sharpness * (prior.strengths * votes.scores).sum() / NAT
         documents = np.round(votes.counts.documents / VOTES)
@@ -131,10 +134,12 @@ class Search:
     def polish(self, level: Level, keeps_all: bool) -> Level:
         """The last sweeps of unclear or young topics. At first texts move freely, with no power on their words.
 
-        Then the topics' sizes count, as in the model, which empties those that only gathered vague texts.
+        Then the topics' sizes count, with the power that words have, which empties those that only gathered vague texts. β is held
+        meanwhile: it would rise with the large topics, and empty the small ones one after another.
         """
-        level = self.sweeps(level, TUNING.first_sweeps // 4, sharpness=1.0)
-        return self.sweeps(level, TUNING.first_sweeps, hears_sizes=not keeps_all)
+        level, held = self.sweeps(level, TUNING.first_sweeps // 4, sharpness=1.0), replace(self, fineness=None)
+        level = replace(level, prior=lightened(self.tally(level), level.prior))
+        return held.sweeps(level, TUNING.first_sweeps, hears_sizes=not keeps_all)
 
     def settle(self, level: Level) -> Level:
         """Sweep from a random start until topics have formed. At first all words weigh the same."""
@@ -144,15 +149,15 @@ class Search:
                 level = self._with_precision(self._with_trust(level))
         return level
 
-    def grow(self, level: Level, most_topics: int, is_whole: bool = False) -> tuple[Level, bool]:
+    def grow(self, level: Level, most_topics: int) -> tuple[Level, bool]:
         """A round of births and of merges, and whether it found so many topics that another is worth its time.
 
-        Sweeps are dear if the engine `is_whole`, and has more than a sample. Then merges follow one another with none
-        between, and the new topics must also explain more than it costs to name them.
+        Where sweeps are dear, merges follow one another with none between, and the new topics must also explain more
+        than it costs to name them.
         """
         seeded, hosts = self._seeded(level, max(level.n_topics, TUNING.least_births))
-        grown = self.merge_cheap(self._raised(seeded, hosts), most_topics, n_sweeps=0 if is_whole else 2)
-        if not is_whole:
+        grown = self.merge_cheap(self._raised(seeded, hosts), most_topics, n_sweeps=0 if self.is_whole else 2)
+        if not self.is_whole:
             return grown, grown.n_topics > TUNING.growing * level.n_topics
         grown = self.merge_cheap(self.sweeps(grown, 2), most_topics, n_sweeps=0)
         pays = grown.gain - seeded.gain > grown.entropy - seeded.entropy

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ddmafs_spark.core import draws
+from ddmafs_spark.core.adaptive.learning import lightened
 from ddmafs_spark.core.adaptive.prior import Prior
 from ddmafs_spark.core.adaptive.tuning import TUNING
 from ddmafs_spark.core.data import FREE, Block, Corpus
@@ -56,7 +57,7 @@ def search_sample(
     n_first = first_topics(sum(map(len, blocks)))
     for search.fineness in FINENESSES if target else (1,):
         n_topics = corpus.n_named + max(n_first, min(4 * (target or 0), (target or 0) + TUNING.first_topics))
-        level = _settled(search, partial(scatter, starts), corpus, n_topics)
+        level = search.settle(_scattered(search, partial(scatter, starts), corpus, n_topics))
         if level.n_holding >= (target or 0):
             break
     level = search.merge_cheap(level, most_topics, target or 1)
@@ -71,8 +72,12 @@ def search_afresh(search: Search, corpus: Corpus, most_topics: int) -> Level:
     """The finest level from a random start on all documents. A thin sample's topics would hold them in a worse one."""
     n_documents = int(corpus.n_documents.sum())
     n_topics = max(first_topics(n_documents), min(math.isqrt(n_documents), most_topics))
-    level = _settled(search, partial(corpus.engine.run, scatter), corpus, n_topics)
-    return search.merge_cheap(level, most_topics, n_sweeps=1)
+    level, held = (
+        _scattered(search, partial(corpus.engine.run, scatter), corpus, n_topics),
+        replace(search, fineness=None),
+    )
+    level = replace(level, prior=lightened(search.tally(level), level.prior))
+    return held.merge_cheap(held.settle(level), most_topics, n_sweeps=1)
 
 
 def seed_documents(corpus: Corpus) -> list[Block]:
@@ -85,11 +90,11 @@ def seed_documents(corpus: Corpus) -> list[Block]:
     return blocks
 
 
-def _settled(search: Search, deal: Callable[[Any], Evidence], corpus: Corpus, n_topics: int) -> Level:
-    """Topics from a random start. `deal` runs `scatter` on the documents."""
+def _scattered(search: Search, deal: Callable[[Any], Evidence], corpus: Corpus, n_topics: int) -> Level:
+    """A random start. `deal` runs `scatter` on the documents."""
     shape = len(corpus.is_long), corpus.n_words, n_topics, corpus.n_dimensions
     counts = deal((shape, corpus.n_named, draws.salt(search.rng)))
-    return search.settle(Level(counts, Prior.of(corpus.word_counts, corpus.is_long), *np.zeros((2, n_topics))))
+    return Level(counts, Prior.of(corpus.word_counts, corpus.is_long), *np.zeros((2, n_topics)))
 
 
 def _way_down(search: Search, level: Level, target: int | None) -> list[Level]:
