@@ -77,7 +77,7 @@ class Evidence:
     def summed(self, members: sp.csr_matrix) -> "Evidence":
         """Sums of the components, by a (K, N) matrix of what each gives to each sum."""
         vectors = np.array([members.T @ one for one in self.vectors])
-        words = tuple(_sorted(table @ members) for table in self.words)
+        words = tuple(_sorted(table @ members.astype(np.result_type(table.dtype, np.float32))) for table in self.words)
         return Evidence(words, self.tokens @ members, self.documents @ members, vectors)
 
     def regrouped(self, into: np.ndarray, n_components: int) -> "Evidence":
@@ -93,10 +93,10 @@ class Evidence:
         more = (0, 0), (0, n_components - self.n_components)
         return Evidence(words, np.pad(self.tokens, more), np.pad(self.documents, more), _padded(self.vectors, more))
 
-    def times(self, factor: float) -> "Evidence":
-        """Every count times a factor."""
+    def times(self, factor: float, kind: type = np.float64) -> "Evidence":
+        """Every count times a factor. `kind` is the type of the words' counts."""
         words = tuple(
-            sp.csr_matrix((table.data * np.float64(factor), table.indices, table.indptr), table.shape)
+            sp.csr_matrix((np.multiply(table.data, factor, dtype=kind), table.indices, table.indptr), table.shape)
             for table in self.words
         )
         return Evidence(words, self.tokens * factor, self.documents * factor, self.vectors * factor)

@@ -134,8 +134,8 @@ class Search:
     def polish(self, level: Level, keeps_all: bool) -> Level:
         """The last sweeps of unclear or young topics. At first texts move freely, with no power on their words.
 
-        Then the topics' sizes count, with the power that words have, which empties those that only gathered vague texts. β is held
-        meanwhile: it would rise with the large topics, and empty the small ones one after another.
+        Then the topics' sizes count, with the power that words have, which empties those that only gathered vague
+        texts. β is held meanwhile: it would rise with the large topics, and empty the small ones one after another.
         """
         level, held = self.sweeps(level, TUNING.first_sweeps // 4, sharpness=1.0), replace(self, fineness=None)
         level = replace(level, prior=lightened(self.tally(level), level.prior))
@@ -152,16 +152,15 @@ class Search:
     def grow(self, level: Level, most_topics: int) -> tuple[Level, bool]:
         """A round of births and of merges, and whether it found so many topics that another is worth its time.
 
-        Where sweeps are dear, merges follow one another with none between, and the new topics must also explain more
-        than it costs to name them.
+        Where sweeps are dear, merges follow one another with none between. Then a single new topic is worth another
+        round, but only if the new ones explain more than it costs to name them.
         """
-        seeded, hosts = self._seeded(level, max(level.n_topics, TUNING.least_births))
-        grown = self.merge_cheap(self._raised(seeded, hosts), most_topics, n_sweeps=0 if self.is_whole else 2)
+        worth, grown = self._raised(level, max(level.n_topics, TUNING.least_births))
+        grown = self.merge_cheap(grown, most_topics, n_sweeps=0 if self.is_whole else 2)
         if not self.is_whole:
             return grown, grown.n_topics > TUNING.growing * level.n_topics
         grown = self.merge_cheap(self.sweeps(grown, 2), most_topics, n_sweeps=0)
-        pays = grown.gain - seeded.gain > grown.entropy - seeded.entropy
-        return grown, pays and grown.n_topics > TUNING.growing * level.n_topics
+        return grown, grown.gain - grown.entropy > worth and grown.n_topics > level.n_topics
 
     def merge_cheap(self, level: Level, most_topics: int, least_topics: int = 1, n_sweeps: int = 2) -> Level:
         """Merge while it is cheap and more than `least_topics` hold short texts, and on to at most `most_topics`."""
@@ -209,10 +208,14 @@ class Search:
             hosts[are_strays(seeds, votes)] = FREE
         return self.sweep(level_of(votes, level.prior), seeds=seeds), hosts
 
-    def _raised(self, born: Level, hosts: np.ndarray) -> Level:
+    def _raised(self, level: Level, n_births: int) -> tuple[float, Level]:
+        """What the present topics explain beyond their entropy, and the level once the newborn have taken root."""
+        born, hosts = self._seeded(level, n_births)
+        worth = born.gain - born.entropy
         for _ in range(TUNING.birth_sweeps - 2):
-            born = self.sweep(replace(born, counts=as_if_grown(born.counts, hosts)))
-        return self.sweeps(born, 2)
+            born = replace(born, counts=as_if_grown(born.counts, hosts))
+            born = self.sweep(born)
+        return worth, self.sweeps(born, 2)
 
     def _without_empty(self, level: Level, least_topics: int) -> Level:
         is_kept = (level.counts.documents.sum(axis=0) >= 1) | (level.sizes > 0)
@@ -256,7 +259,7 @@ class Search:
 
 def level_of(votes: Votes, prior: Prior) -> Level:
     """The level that a sweep leaves."""
-    return Level(votes.counts.times(1 / VOTES), prior, votes.sizes, votes.gains / NAT)
+    return Level(votes.counts.times(1 / VOTES, np.float32), prior, votes.sizes, votes.gains / NAT)
 
 
 def scatter(blocks: Iterable[Block], shared: tuple[Shape, int, np.uint64]) -> Evidence:

@@ -92,7 +92,7 @@ def test_topics_counted_on_a_few_texts_give_birth_on_all_of_them():
     corpus, sizes = corpus_of([matrix]), np.bincount(first)
     counts = Evidence.of([matrix[:60].T @ sp.eye(5, format="csr")[first]], sizes[None])
     level = Level(counts, Prior.of(corpus.word_counts, corpus.is_long), sizes, sizes)
-    grown, _ = Search(corpus.engine, np.random.default_rng(0)).grow(level, 100, is_whole=True)
+    grown, _ = Search(corpus.engine, np.random.default_rng(0), is_whole=True).grow(level, 100)
     assert grown.sizes.max() <= 10_200
 
 
