@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from ddmafs_spark.config.fit import FitSettings
 from ddmafs_spark.core.data import Corpus, Engine
+from ddmafs_spark.core.results import Fit
 from ddmafs_spark.corpus.blocks import Encoder
 from ddmafs_spark.corpus.corpus_stats import corpus_stats
 from ddmafs_spark.corpus.near_copies import merge_near_copies
@@ -84,7 +85,19 @@ def train(
         runtime.check_room(settings, corpus)
         found, trace = sample(corpus, fingerprint, settings, runtime)
     model = TopicModel(settings, vocabulary, sources, number_clusters(found, names), found, space=space)
+    model = _with_warnings(model, _empty_seeds(found, names, corpus.seed_words))
     return Learned(model, trace, [source.name for source in sources], fingerprint=fingerprint)
+
+
+def _empty_seeds(found: Fit, names: Sequence[str], seeded: Iterable[int]) -> list[str]:
+    """A warning for each seeded name that has won no short text."""
+    sizes = np.bincount(found.cluster_of, found.evidence.documents[~found.parameters.is_long].sum(axis=0))
+    return [
+        f"The seeded cluster {names[topic]!r} holds no short text. Another name may have taken its topic: "
+        "use one name for each topic, or give it other seed words."
+        for topic in seeded
+        if not sizes[topic]
+    ]
 
 
 def _corpus(

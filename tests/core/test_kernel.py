@@ -52,6 +52,17 @@ def test_draws_follow_the_posterior(parameters, documents, source):
     assert np.bincount(z, minlength=COMPONENTS) / draws == pytest.approx(expected, abs=0.005)
 
 
+@pytest.mark.parametrize("likely", [[0, 63, 64, 127, 128, 191, 192, 199], [130, 131], [195], [5, 199]])
+def test_draws_among_many_components_pass_over_stretches_that_have_no_chance(likely):
+    log_weights = np.full((1, 200), -60.0)
+    log_weights[0, likely] = np.log(np.arange(len(likely)) + 1)
+    flat, one = np.zeros((1, 200), np.float32), np.ones((1, 1), np.float32)
+    parameters = Parameters.dense(flat, 0 * one, flat, log_weights, np.array([True]), np.array([False]), one)
+    z = sample_components(Block.of(np.ones((50_000, 1))), parameters, np.uint64(7))
+    assert set(z) == set(likely)
+    assert np.bincount(z, minlength=200) / len(z) == pytest.approx(softmax(log_weights[0]), abs=0.007)
+
+
 @pytest.mark.parametrize("source", [0, 1])
 def test_a_label_is_the_cluster_with_most_probability(parameters, documents, source):
     cluster_of = np.arange(COMPONENTS) % 4

@@ -3,6 +3,7 @@ import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
 from ddmafs_spark.corpus.rows import LocalRows
+from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.store import to_files
 from ddmafs_spark.report.page import render
@@ -62,3 +63,11 @@ def test_no_comment_200_times_leaves_the_other_topics():
 def test_a_hashtag_in_every_text_makes_no_giant_cluster():
     found = clusters_of([f"{text} #WorldCupFinal" for text in POSTS.text])
     assert normalized_mutual_info_score(POSTS.topic, found) > 0.9
+
+
+def test_a_seeded_name_that_wins_no_text_is_warned_of():
+    texts = ["storm floods the town", "storm floods a village", "striker scores a goal", "striker misses a goal"] * 5
+    pinned = input_table("short", texts, pin=["weather", "weather", "sport", "sport"] * 5)
+    seeds = ["rain=storm floods", "sport=goal"]
+    warnings = fit_texts({"short": pinned}, seed_words=seeds)[0].model.fit.warnings
+    assert [one.split("'")[1] for one in warnings if "holds no short text" in one] == ["rain"]

@@ -70,9 +70,18 @@ def _merits(way: Sequence[Level], agreements: Sequence[float], judged: Sequence[
     entropies = np.maximum([level.entropy for level in way], 0.5)
     hears_vectors = way[0].prior.precision and way[0].prior.centre_prior < UNHEARD
     power = TUNING.vector_entropy_power if hears_vectors else TUNING.entropy_power
-    merits = np.array(agreements) * np.maximum(gains, 1e-9) ** TUNING.gain_power / entropies**power
+    merits = steadied(agreements) * np.maximum(gains, 1e-9) ** TUNING.gain_power / entropies**power
     merits[0] *= 1 if hears_vectors else TUNING.finest_lead
     return merits
+
+
+def steadied(agreements: Sequence[float]) -> np.ndarray:
+    """Each level's agreement, averaged with its neighbours'. One merge that comes out of turn upsets a single level.
+
+    The mean is that of the logs of what is lacking, so that a level with full agreement keeps it: that is never luck.
+    """
+    logs = np.pad(np.log(np.maximum(1 - np.array(agreements), 1e-4)), 1, mode="edge")
+    return 1 - np.exp(np.convolve(logs, (0.25, 0.5, 0.25), mode="valid"))
 
 
 def _nearest(way: Sequence[Level], n_topics: int) -> int:

@@ -100,3 +100,28 @@ def test_a_stray_newborn_borrows_nothing():
     counts = Evidence.of([sp.csr_matrix([[100.0, 0, 0], [0, 10, 10]])], np.array([[100.0, 10, 10]]))
     grown = as_if_grown(counts, np.array([0, FREE])).pooled(np.array([True])).toarray()
     assert grown.tolist() == [[100, 50, 0], [0, 100, 100]]
+
+
+def test_births_on_all_texts_go_on_for_one_topic_among_many_and_stop_when_there_is_none():
+    topics = np.arange(20_000) % 40
+    matrix = draw(topics, 40)
+    corpus, goes_on = corpus_of([matrix]), []
+    for first in np.minimum(topics, 38), topics:
+        sizes = np.bincount(first)
+        counts = Evidence.of([matrix.T @ sp.eye(len(sizes), format="csr")[first]], sizes[None])
+        search = Search(corpus.engine, np.random.default_rng(0), is_whole=True)
+        level = search.sweeps(Level(counts, Prior.of(corpus.word_counts, corpus.is_long), sizes, sizes), 4)
+        level, is_growing = search.grow(level, 100)
+        assert level.n_topics == 40
+        goes_on.append(is_growing)
+    assert goes_on == [True, False]
+
+
+def test_polishing_does_not_let_a_large_topic_raise_the_prior():
+    topics = np.r_[np.zeros(20_000, int), 1 + np.arange(3000) % 100]
+    matrix, sizes = draw(topics, 101), np.bincount(topics)
+    corpus, counts = corpus_of([matrix]), Evidence.of([matrix.T @ sp.eye(101, format="csr")[topics]], sizes[None])
+    search = Search(corpus.engine, np.random.default_rng(0), is_whole=True)
+    level = search.polish(Level(counts, Prior.of(corpus.word_counts, corpus.is_long), sizes, sizes), keeps_all=False)
+    assert level.prior.beta * level.prior.mass < matrix.sum() / 101
+    assert level.n_holding == 101
