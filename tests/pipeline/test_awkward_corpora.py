@@ -68,6 +68,6 @@ def test_a_hashtag_in_every_text_makes_no_giant_cluster():
 def test_a_seeded_name_that_wins_no_text_is_warned_of():
     texts = ["storm floods the town", "storm floods a village", "striker scores a goal", "striker misses a goal"] * 5
     pinned = input_table("short", texts, pin=["weather", "weather", "sport", "sport"] * 5)
-    seeds = ["rain=storm floods", "sport=goal"]
+    seeds = ["rain: storm floods", "sport: goal"]
     warnings = fit_texts({"short": pinned}, seed_words=seeds)[0].model.fit.warnings
     assert [one.split("'")[1] for one in warnings if "holds no short text" in one] == ["rain"]

@@ -73,7 +73,7 @@ class Tuning:
     # With vectors, two searches agree even on fine splits, so agreement holds the number of topics back less.
     vector_entropy_power: float = 0.35
     # With words alone, a level must beat the finest by more than a new seed can change. More recommends it oftener.
-    finest_lead: float = 1.02
+    finest_lead: float = 1.03
 
     # A fit's grain is the merge cost of this share of its topics with their nearest. Less lets updates grow finer.
     close_pairs: float = 0.2
