@@ -22,6 +22,8 @@ ONE = 2**30
 LOG2_E = 1.4426950408889634
 # How many words ahead the table's rows are asked for; about one short text.
 LOOK_AHEAD = 8
+# The cells of four bytes in a line of the processor's cache.
+LINE_CELLS = 16
 # Scores that are held at a time, so that they stay in the processor's cache, and the fewest documents among them.
 CHUNK_SCORES, LEAST_CHUNK = 2**17, 48
 # Centres are rounded to whole multiples of one over this. Their products with vectors are then whole numbers below
@@ -118,8 +120,9 @@ def _score_words(
             if i + np.uint64(LOOK_AHEAD) < len(words):
                 ahead = np.uint32(words[i + np.uint64(LOOK_AHEAD)])
                 prefetch_row(dense, row_of[ahead])
-                prefetch(topics, cells[ahead])
-                prefetch(excess, cells[ahead])
+                for cell in range(cells[ahead], cells[ahead + np.uint32(1)], LINE_CELLS):
+                    prefetch(topics, cell)
+                    prefetch(excess, cell)
             v = np.uint32(words[i])
             row = np.uint32(row_of[v])
             if slots[row] == 0:
@@ -209,15 +212,8 @@ def _sample(scores: np.ndarray, keys: np.ndarray, salt: np.uint64, z: np.ndarray
 @inlined
 def _weigh_strides(scores: np.ndarray, tops: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> int:
     """As `weigh`, with the sum of each whole stride and of the rest. A stride that has no weight is not filled in."""
-    rest, best = range(np.uint64(len(tops) * STRIDE), np.uint64(len(scores))), ordered(F32(-np.inf))
-    for k in rest:
-        best = max(best, ordered(scores[k]))
-    for s in range(len(tops)):
-        top = ordered(F32(-np.inf))
-        for j in range(STRIDE):
-            top = max(top, ordered(scores[np.uint64(s * STRIDE + j)]))
-        tops[s], best = ordered(top), max(best, top)
-    sums[:], top_score = 0, ordered(best)
+    rest, top_score = range(np.uint64(len(tops) * STRIDE), np.uint64(len(scores))), stride_tops(scores, tops)
+    sums[:] = 0
     for s in range(len(tops)):
         if (top_score - tops[s]) * F32(LOG2_E) < F32(31):
             for j in range(STRIDE):
@@ -228,6 +224,20 @@ def _weigh_strides(scores: np.ndarray, tops: np.ndarray, weights: np.ndarray, su
         weights[k] = _weight((top_score - scores[k]) * F32(LOG2_E))
     sums[-1] = _sum(weights, len(tops) * STRIDE, len(scores) % STRIDE)
     return sums.sum()
+
+
+@inlined
+def stride_tops(scores: np.ndarray, tops: np.ndarray) -> F32:
+    """Fill `tops` with the largest score of each whole stride, and return the largest of all."""
+    best = ordered(F32(-np.inf))
+    for k in range(np.uint64(len(tops) * STRIDE), np.uint64(len(scores))):
+        best = max(best, ordered(scores[k]))
+    for s in range(len(tops)):
+        top = ordered(F32(-np.inf))
+        for j in range(STRIDE):
+            top = max(top, ordered(scores[np.uint64(s * STRIDE + j)]))
+        tops[s], best = ordered(top), max(best, top)
+    return ordered(best)
 
 
 @inlined

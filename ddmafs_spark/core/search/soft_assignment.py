@@ -14,8 +14,8 @@ from ddmafs_spark.core.counts import count, shape_of
 from ddmafs_spark.core.data import FREE, Block
 from ddmafs_spark.core.draws import uniform
 from ddmafs_spark.core.evidence import Evidence
-from ddmafs_spark.core.jit import compiled, first_of, inlined, largest
-from ddmafs_spark.core.kernel import STRIDE, Weighted, topic_scores, weighted
+from ddmafs_spark.core.jit import compiled, first_of, inlined
+from ddmafs_spark.core.kernel import STRIDE, Weighted, stride_tops, topic_scores, weighted
 from ddmafs_spark.core.labels import likeliest
 from ddmafs_spark.core.results import Parameters
 from ddmafs_spark.core.search.leave_out import LeaveOut, counts_behind, leave_out
@@ -137,19 +137,20 @@ def _cast_votes(
     """Place the votes at even steps through the cumulative weights, which leaves less noise than separate draws."""
     votes, best, nats = out
     n_topics, scale, n_whole = scores.shape[1], F32(power / np.log(2)), scores.shape[1] // STRIDE
-    weights, sums = np.empty(n_topics, np.int32), np.empty(n_whole + 1, np.int32)
+    weights, tops, sums = np.empty(n_topics, np.int32), np.empty(n_whole, F32), np.empty(n_whole + 1, np.int32)
     for d in range(len(scores)):
-        top, rest = largest(scores[d]), np.int32(0)
+        top, rest = stride_tops(scores[d], tops), np.int32(0)
         for k in range(np.uint64(n_whole * STRIDE), np.uint64(n_topics)):
             weights[k] = _rough_weight((scores[d, k] - top) * scale)
             rest = np.int32(rest + weights[k])
         sums[n_whole], total = rest, np.int64(rest)
         for s in range(n_whole):
             part = np.int32(0)
-            for j in range(STRIDE):
-                at = np.uint64(s * STRIDE + j)
-                weights[at] = _rough_weight((scores[d, at] - top) * scale)
-                part = np.int32(part + weights[at])
+            if _rough_weight((tops[s] - top) * scale):
+                for j in range(STRIDE):
+                    at = np.uint64(s * STRIDE + j)
+                    weights[at] = _rough_weight((scores[d, at] - top) * scale)
+                    part = np.int32(part + weights[at])
             sums[s], total = part, total + part
         nats[d, 0], nats[d, 1] = NAT * top, NAT * (top + log(total / 2**HALVINGS / n_topics) / power)
         step, done = total // VOTES, 0
