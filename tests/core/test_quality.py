@@ -20,10 +20,8 @@ def figures(data_dir, case):
 )
 def test_long_documents_help_and_nothing_collapses_without_them(data_dir, name, n_classes, floor, floor_alone):
     paired, alone = figures(data_dir, Case(name, name, name)), figures(data_dir, Case(name, name))
-    # Which level is recommended depends on the seed: the news has five sections, and also about twenty subjects.
-    assert paired["Best level, NMI"] >= floor
-    assert paired["NMI"] - 0.2 > alone["NMI"] >= floor_alone
-    assert n_classes / 2 <= paired["Its topics"] <= 2 * n_classes
+    assert paired["NMI"] >= floor > alone["NMI"] >= floor_alone
+    assert n_classes / 2 <= paired["Clusters"] <= 2 * n_classes
 
 
 def test_the_surer_half_of_the_texts_is_purer(data_dir):

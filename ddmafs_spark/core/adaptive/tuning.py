@@ -19,7 +19,7 @@ class Tuning:
     first_beta: float = 0.15
     # β goes below that range if it is over this many times what the topics' counts bear out. Less finds smaller topics.
     most_smoothing: float = 3.0
-    # That share where β is held, among the many topics of a large corpus. More empties small ones; less leaves shards.
+    # The prior's mass over the mean topic's, at most, while β is held. More empties small topics; less leaves shards.
     light_share: float = 0.75
     # No word weighs less than this share of the mean, so that a word that was misjudged can still be heard.
     least_weight: float = 0.02
@@ -62,7 +62,7 @@ class Tuning:
     borrowed: float = 0.5
     # Founders with less than this share of the usual score borrow nothing. More keeps rare topics, and splits fewer.
     stray_share: float = 0.75
-    # Births go on while a round multiplies the topics by more than this. Less finds a few more, and is slower.
+    # On a sample, births go on while a round multiplies the topics by more than this. Less finds more, and is slower.
     growing: float = 1.1
     # A flood or a wave has at least this many texts, and a flood this share of all. Less sets real stories aside.
     many_texts: int = 30

@@ -72,10 +72,8 @@ def search_afresh(search: Search, corpus: Corpus, most_topics: int) -> Level:
     """The finest level from a random start on all documents. A thin sample's topics would hold them in a worse one."""
     n_documents = int(corpus.n_documents.sum())
     n_topics = max(first_topics(n_documents), min(math.isqrt(n_documents), most_topics))
-    level, held = (
-        _scattered(search, partial(corpus.engine.run, scatter), corpus, n_topics),
-        replace(search, fineness=None),
-    )
+    held = replace(search, fineness=None)
+    level = _scattered(search, partial(corpus.engine.run, scatter), corpus, n_topics)
     level = replace(level, prior=lightened(search.tally(level), level.prior))
     return held.merge_cheap(held.settle(level), most_topics, n_sweeps=1)
 
