@@ -44,8 +44,8 @@ class Weighted(NamedTuple):
 def weighted(block: Block, parameters: Parameters) -> Weighted:
     """Weigh a block's counts."""
     is_open = parameters.is_discriminative | ~parameters.is_long[block.source]
-    counts, weights = block.counts.astype(F32), parameters.word_weights[block.source]
-    return Weighted(*_weighted(block.indptr, block.words, counts, weights, is_open))
+    weights = parameters.word_weights[block.source]
+    return Weighted(*_weighted(block.indptr, block.words, block.counts, weights, is_open))
 
 
 def topic_scores(
@@ -108,7 +108,7 @@ def _weighted(
         length = F32(0)
         for i in range(np.uint64(indptr[d]), np.uint64(indptr[d + 1])):
             word = np.uint32(words[i])
-            count = counts[i] * word_weights[word]
+            count = F32(counts[i]) * word_weights[word]
             open_words[n], open_counts[n] = word, count
             length += count
             n += np.uint64(is_open[word])

@@ -1,5 +1,6 @@
 """An engine on this process's cores. The kernels release the interpreter's lock."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -28,7 +29,7 @@ def n_threads() -> int:
 def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Give each item a thread. Meanwhile BLAS keeps to one each, or its own threads would fight these for the cores."""
     with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(len(items)) as pool:
-        return list(pool.map(work, items))
+        return list(pool.map(work, items) if len(items) > 1 else map(work, items))
 
 
 @cache
@@ -37,11 +38,11 @@ def _libraries() -> ThreadpoolController:
 
 
 class ThreadEngine:
-    """Gives each thread an equal part of every block."""
+    """Gives each thread an equal part of every block. `n_beside` engines run at once, and share the cores."""
 
-    def __init__(self, blocks: Sequence[Block]) -> None:
+    def __init__(self, blocks: Sequence[Block], n_beside: int = 1) -> None:
         work = sum(len(block.words) + block.vectors.size // 16 for block in blocks)
-        n = max(1, min(n_threads(), work // PIECE_WORDS))
+        n = max(1, min(math.ceil(n_threads() / n_beside), work // PIECE_WORDS))
         self.blocks = blocks
         self.parts = [[one.between(len(one) * i // n, len(one) * (i + 1) // n) for one in blocks] for i in range(n)]
 

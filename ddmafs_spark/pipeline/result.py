@@ -1,6 +1,7 @@
 """What a run leaves: in memory, published to an OUTPUT, and opened again."""
 
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -54,11 +55,12 @@ class Result:
 def publish(result: Result, output: Output, settings: Mapping[str, Any], files: Mapping[str, bytes] = {}) -> Result:
     """Write a run, whole or not at all. `settings` join those of its record, and `files` those of its model."""
     record = {**result.record, "run_id": output.run_id, "settings": {**result.record["settings"], **settings}}
-    model = {} if record["command"] == "assign" else to_files(result.model)
-    rows = {"assignments": result.assignments().unwrap()} if result.assignments else {}
-    files = {**files, PAGE: render(result.tables, record, word_index(result.model)).encode(), **model}
-    record = output.publish({**rows, **result.tables}, files, record, result.n_rows)
-    return replace(result, record=record, origin=output.origin)
+    rows, tables = {"assignments": result.assignments().unwrap()} if result.assignments else {}, dict(result.tables)
+    with ThreadPoolExecutor(1) as pool:
+        page = pool.submit(lambda: render(tables, record, word_index(result.model)).encode())
+        model = {} if record["command"] == "assign" else to_files(result.model)
+        stored = output.publish({**rows, **tables}, {**files, PAGE: page, **model}, record, result.n_rows)
+    return replace(result, record=stored, origin=output.origin)
 
 
 def open_result(path: str, backend: Backend) -> Result:

@@ -71,8 +71,8 @@ def _candidates(sample: Sample, text_at: np.ndarray, found: Runs) -> Iterator[_C
     order = order[~is_repeat]
     places, weight = places[order], sample.weight[texts[order]]
 
-    cells, firsts, n_texts = np.unique(cell[order], return_index=True, return_counts=True)
-    cluster, run = np.divmod(cells, n_runs)
+    firsts = np.flatnonzero(np.diff(cell[order], prepend=-1))
+    n_texts, (cluster, run) = np.diff(firsts, append=len(order)), np.divmod(cell[order[firsts]], n_runs)
     mass = np.add.reduceat(weight, firsts)
     merit = n_texts * mass / np.bincount(run, mass)[run] * _LONGER_BONUS ** (length - 2)
     ranked = np.flatnonzero(n_texts > 1)

@@ -45,7 +45,7 @@ def word_scores(fit: Fit, group_of: np.ndarray, n_groups: int, child_of: np.ndar
         scores += part if child_of is None else part.multiply(_sharing(counts, group_of, n_groups, child_of))
     scores.sort_indices()
     best = [
-        start + np.argsort(-scores.data[start:stop], kind="stable")[:_PROFILE_WORDS]
+        start + _best(scores.data[start:stop])
         for start, stop in zip(scores.indptr[:-1], scores.indptr[1:], strict=True)
     ]
     cells, starts = np.concatenate(best), np.cumsum([0, *map(len, best)])
@@ -60,6 +60,13 @@ def top_words(scores: sp.csr_matrix, hidden: np.ndarray | None = None) -> list[n
     is_shown = np.ones(scores.shape[1], bool)
     is_shown[hidden] = False
     return [row[is_shown[row]][:TOP_WORDS] for row in rows]
+
+
+def _best(scores: np.ndarray) -> np.ndarray:
+    """The positions of a profile's scores, best first. Of equal scores the earlier wins."""
+    least = np.partition(scores, -_PROFILE_WORDS)[-_PROFILE_WORDS] if len(scores) > _PROFILE_WORDS else -np.inf
+    high = np.flatnonzero(scores >= least)
+    return high[np.argsort(-scores[high], kind="stable")[:_PROFILE_WORDS]]
 
 
 def _of_level(model: TopicModel, level: int) -> LevelScores:

@@ -23,6 +23,8 @@ from ddmafs_spark.core.results import Parameters
 TERMS = 1024
 # The counts of a pair lie scattered in memory, so those this many pairs ahead are asked for.
 AHEAD = 4
+# Among so few topics, it is quicker to see that none is within the margin than to find a document's rarest word.
+FEW_TOPICS = 256
 
 
 class LeaveOut(NamedTuple):
@@ -103,14 +105,19 @@ def _rivals(
     rows, _, (holder_cells, holders, _), cells, topics = tally[:5]
     pairs, n = np.empty((scores.size + 1, 2), np.uint32), np.uint64(0)
     for at in range(len(scores)):
+        best, n_close = likeliest[at, 1], np.int32(0)
+        bar = scores[at, best] - margin
+        if scores.shape[1] <= FEW_TOPICS:
+            for k in range(scores.shape[1]):
+                n_close = np.int32(n_close + np.int32(scores[at, k] > bar))
+            if n_close == 1 and scores[at, best] > bar:
+                continue
         start, fewest, is_frequent = np.uint32(0), np.uint32(0), False
         for i in range(np.uint64(indptr[first + at]), np.uint64(indptr[first + at + 1])):
             v, row = np.uint32(words[i]), rows[np.uint32(words[i])]
             low, high = (holder_cells[row], holder_cells[row + 1]) if row >= 0 else (cells[v], cells[v + 1])
             if high - low < fewest or i == indptr[first + at]:
                 start, fewest, is_frequent = np.uint32(low), np.uint32(high - low), row >= 0
-        best = likeliest[at, 1]
-        bar = scores[at, best] - margin
         for cell in range(start, np.uint32(start + fewest)):
             k = np.uint32(holders[cell] if is_frequent else topics[cell])
             pairs[n, 0], pairs[n, 1] = at, k
@@ -153,13 +160,13 @@ def _correct(
                 for cell in range(low, last):
                     low = np.uint32(low + np.uint32(topics[cell] < np.int32(k)))
                 found = table[low] if low < last and topics[low] == k else F32(0)
-            held[end + j], share = found, min(share, found / counts[start + j])
+            held[end + j], share = found, min(share, found / F32(counts[start + j]))
             if share <= 0:
                 break
         if n > 0 and share > 0:
             for w in range(n):
                 prior = shape[np.uint32(words[start + w])]
-                left[end + w] = max(held[end + w] - share * counts[start + w], F32(0)) + prior
+                left[end + w] = max(held[end + w] - share * F32(counts[start + w]), F32(0)) + prior
                 held[end + w] += prior
                 factors[end + w] = weights[start + w]
             mass = max(masses[k] - share * length, F32(1e-6) * masses[k])

@@ -201,7 +201,7 @@ class Search:
     def _seeded(self, level: Level, n_births: int) -> tuple[Level, np.ndarray]:
         """The founders are counted under new topics. The sizes and gains are still those of the older ones."""
         tally = self.tally(level)
-        votes = self.poll(self.ballot(tally, level.prior))
+        votes = self.poll(self.ballot(tally, level.prior, scores_words=True))
         sizes, is_long = tally.documents.sum(axis=0), level.prior.is_long
         seeds = seed_words(votes, sizes, is_long, n_births, self.rng)
         # A sample's small sizes let only rare words seed, which it saw least of. Too few of those must not end births.

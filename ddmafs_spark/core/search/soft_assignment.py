@@ -42,6 +42,7 @@ class Ballot:
             votes among the children of its topic there.
         sharpness: the power of a short text's likelihood.
         margin: a document is not left out of a topic that scores this many nats below its best one.
+        scores_words: whether the votes get `word_scores`, by which seed words are chosen.
     """
 
     means: Parameters
@@ -53,6 +54,7 @@ class Ballot:
     parents: np.ndarray | None = None
     sharpness: float = field(default_factory=lambda: TUNING.sharpness)
     margin: float = TUNING.margin
+    scores_words: bool = False
 
     @classmethod
     def of(cls, tally: Tally, prior: Prior, salt: np.uint64, hears_sizes: bool = False) -> "Ballot":
@@ -100,7 +102,7 @@ def vote(blocks: Iterable[Block], ballot: Ballot) -> Votes:
     n_sources, n_words, n_components, n_dimensions = shape_of(ballot.means)
     n_after = max(n_components, ballot.seeds.max(initial=FREE) + 1)
     sizes, gains = np.zeros((2, n_after), np.int64)
-    scores, word_scores = np.zeros(n_sources, np.int64), np.zeros((n_words, 3), np.int64)
+    scores, word_scores = np.zeros(n_sources, np.int64), np.zeros((n_words * ballot.scores_words, 3), np.int64)
 
     def pick(block: Block) -> np.ndarray:
         documents = weighted(block, ballot.means)
@@ -126,7 +128,7 @@ def _vote_on(block: Block, documents: Weighted, ballot: Ballot) -> tuple[np.ndar
     means, source = ballot.means, block.source
     votes, best, nats = np.empty((len(block), VOTES), np.int32), block.pins.copy(), np.empty((len(block), 2), np.int64)
     power = TUNING.long_sharpness if means.is_long[source] else ballot.sharpness
-    own = block.counts.astype(F32), block.vectors, F32(ballot.strengths[source]), F32(means.precisions[source])
+    own = block.counts, block.vectors, F32(ballot.strengths[source]), F32(means.precisions[source])
     parent = likeliest(replace(block, pins=np.full_like(best, FREE)), ballot.above).component if ballot.above else None
     for first, scores in topic_scores(block, documents, means):
         if parent is not None:
@@ -191,7 +193,7 @@ def _describe(
         sizes[best[d]] += 1
         gains[best[d]] += nats[d, 1]
         length = np.int64(NAT * documents.lengths[d])
-        for i in range(documents.indptr[d], documents.indptr[d + 1]):
+        for i in range(documents.indptr[d], documents.indptr[d + 1] if len(by_word) else 0):
             v = np.uint32(documents.words[i])
             by_word[v, 0] += 1
             by_word[v, 1] += length

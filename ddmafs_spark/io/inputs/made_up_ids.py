@@ -22,7 +22,8 @@ def hashes(column: pa.ChunkedArray, seeds: Iterable[int] | None = None) -> np.nd
     encoded = column.cast(pa.list_(pa.binary()) if is_list else pa.binary())
     values = itertools.chain.from_iterable(chunk.to_pylist() for chunk in encoded.chunks)
     seeds = itertools.repeat(_SPARK_SEED) if seeds is None else map(int, seeds)
-    return np.fromiter(map(_hash_all if is_list else _hash, values, seeds), np.uint64, len(column))
+    hashed = _hash_all if is_list else _hash if column.null_count else xxh64_intdigest
+    return np.fromiter(map(hashed, values, seeds), np.uint64, len(column))
 
 
 def _hash(value: bytes | None, seed: int) -> int:

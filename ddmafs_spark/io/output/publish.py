@@ -6,6 +6,7 @@ import json
 import logging
 import uuid
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from datetime import datetime, timezone
@@ -43,6 +44,9 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 log = logging.getLogger(__name__)
+
+# A run's files by their names. One that is still being made is waited for once the Parquet folders are written.
+Files = Mapping[str, bytes | Future[bytes]]
 
 # What a file manager leaves in a folder that its owner takes for empty.
 _DESKTOP_FILES = {".DS_Store", "Thumbs.db"}
@@ -130,9 +134,7 @@ class Output:
         # To fit again does no harm, but to update again would count the same rows twice.
         return next((kept for kept in history.named(self.folder, self.run_id) if kept.get("command") != "fit"), None)
 
-    def publish(
-        self, tables: Mapping[str, Table], files: Mapping[str, bytes], record: Record, n_rows: int | None = None
-    ) -> Record:
+    def publish(self, tables: Mapping[str, Table], files: Files, record: Record, n_rows: int | None = None) -> Record:
         """Write the run, and return its record as stored. A run that is published already is left as it is.
 
         `n_rows` is the number of rows that were read, and so of assignments. By default, the record's `rows` tell.
@@ -153,7 +155,7 @@ class Output:
                 self._recover()
         self._last, self.origin = record, Origin.of(self.folder, record)
         if self._settings.mlflow_experiment:
-            tracking.log_run(self._settings.mlflow_experiment, record, files)
+            tracking.log_run(self._settings.mlflow_experiment, record, _made(files))
         return record
 
     @property
@@ -173,7 +175,7 @@ class Output:
     def _tables(self) -> Tables:
         return open_tables(self._session(), self.folder, self._settings.format, self._settings.out_tables)
 
-    def _layout(self, tables: list[str], files: Mapping[str, bytes]) -> Layout:
+    def _layout(self, tables: list[str], files: Files) -> Layout:
         last, settings = Layout.of(read_record(self.folder)), self._settings
         entries = {name.split("/")[0] for name in files}.union(() if self._has_tables else tables)
         in_place = settings.format == "delta" and settings.out_tables is None
@@ -228,22 +230,21 @@ class Output:
                 "does not change during the run."
             )
 
-    def _write(
-        self, tables: Mapping[str, Table], files: Mapping[str, bytes], record: Record, n_rows: int | None
-    ) -> None:
+    def _write(self, tables: Mapping[str, Table], files: Files, record: Record, n_rows: int | None) -> None:
         attempt = uuid.uuid4().hex
         scratch, n_rows = self.folder.child(f"{STAGED}/{attempt}"), n_rows if ASSIGNMENTS in tables else None
-        for name, data in files.items():
-            scratch.write(f"run/{name}", data)
         tables = {name: with_run_id(table, self.run_id) for name, table in tables.items()}
-        if self._has_tables:
-            with self._table_errors():
-                self._write_tables(tables, record, n_rows, attempt)
-        else:
+        if not self._has_tables:
             for name, table in tables.items():
                 write_parquet(table, scratch.child(f"run/{name}"))
             if n_rows is not None:
                 self._check_rows(count_written(tables[ASSIGNMENTS], scratch.child(f"run/{ASSIGNMENTS}")), n_rows)
+        for name, data in _made(files).items():
+            scratch.write(f"run/{name}", data)
+        # Readers see these tables before the swap, so they come after all else that can fail.
+        if self._has_tables:
+            with self._table_errors():
+                self._write_tables(tables, record, n_rows, attempt)
         self._check_lease()
         swap(self.folder, f"{STAGED}/{attempt}/run", record)
 
@@ -320,3 +321,7 @@ class Output:
         except AnalysisException as error:
             place, cause = self._settings.out_tables or self._settings.out, str(error).strip().splitlines()[0]
             raise UserError(f"Spark refuses the tables in {place}: {cause} Mend that, or write elsewhere.") from error
+
+
+def _made(files: Files) -> dict[str, bytes]:
+    return {name: data.result() if isinstance(data, Future) else data for name, data in files.items()}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import Column, DataFrame, Window
@@ -15,6 +16,7 @@ from pyspark.sql.types import DataType, MapType, StructType
 
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.collect import to_arrow
 from ddmafs_spark.io.inputs.column_checks import BLANKS, ROUNDED_ID, Checks
 from ddmafs_spark.io.inputs.lookup import column_names
 from ddmafs_spark.io.inputs.roles import Roles, roles_of
@@ -26,6 +28,8 @@ from ddmafs_spark.spark.inputs.failures import explained, reason
 from ddmafs_spark.spark.inputs.twitter import unwrap_tweets
 
 OPTIONAL = "tokens", "language", "time", "pin"
+# The driver sorts up to this many hashes of ids, at 8 bytes each, in less time than a shuffle takes to start.
+FETCHED_HASHES = 2_000_000
 
 _PART_BITS = 22
 _SHIFTS = range(0, 64, _PART_BITS)
@@ -141,7 +145,7 @@ def _checks(rows: DataFrame, roles: Roles, source: Source) -> tuple[Checks, Exte
     (row,) = rows.agg(*totals, *(F.array(*some) for some in lists)).collect()
     n_rows, n_bytes, shortest, longest, sums, filled, found = row
     checksum = sum((one or 0) << shift for one, shift in zip(sums, _SHIFTS, strict=True)) % 2**64
-    counts, repeats = dict(zip(findings, found, strict=True)), _repeats(rows) if roles.id else (0, None)
+    counts, repeats = dict(zip(findings, found, strict=True)), _repeats(rows, n_rows) if roles.id else (0, None)
 
     def example(name: str) -> str:
         """This takes a pass of its own, as it would slow the one that every run makes."""
@@ -151,16 +155,21 @@ def _checks(rows: DataFrame, roles: Roles, source: Source) -> tuple[Checks, Exte
     return Checks(n_rows, *repeats, counts, example, checksum, (shortest, longest)), extent
 
 
-def _repeats(rows: DataFrame) -> tuple[int, str | None]:
+def _repeats(rows: DataFrame, n_rows: int) -> tuple[int, str | None]:
     """How many rows repeat an id, and the lowest such id. Mostly none do, which their hashes tell sooner."""
     ids = rows.select("id").where(F.col("id").isNotNull())
-    # Shuffled first, since there is nothing to gather within a partition.
-    hashes = ids.select(F.xxhash64("id").alias("hash")).repartition("hash")
-    if not hashes.groupBy("hash").count().where("count > 1").agg(F.count("*")).collect()[0][0]:
+    if _all_differ(ids.select(F.xxhash64("id").alias("hash")), n_rows):
         return 0, None
     repeated = ids.groupBy("id").count().where("count > 1")
     ((n_repeats, lowest),) = repeated.agg(F.sum(F.col("count") - 1), F.min("id")).collect()
     return n_repeats or 0, lowest
+
+
+def _all_differ(hashes: DataFrame, n_rows: int) -> bool:
+    if n_rows <= FETCHED_HASHES:
+        return bool(np.diff(np.sort(to_arrow(hashes)["hash"].to_numpy())).all())
+    # Shuffled first, since there is nothing to gather within a partition.
+    return not hashes.repartition("hash").groupBy("hash").count().where("count > 1").agg(F.count("*")).collect()[0][0]
 
 
 def _with_made_up_ids(rows: DataFrame, some_have_ids: bool) -> DataFrame:
