@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.optimize import linear_sum_assignment
 from scipy.special import entr, gammaln, xlogy
 
 # A cell expected to hold more rows than this is expanded in a series: a millionth of AMI for bounded time.
@@ -45,21 +44,38 @@ def contingency(
 
 def agreement(table: np.ndarray) -> Agreement:
     """Score a (classes, clusters) table of counts that holds at least one row."""
-    table = table[table.any(axis=1)][:, table.any(axis=0)].astype(np.float64)
-    if np.count_nonzero(table) == table.shape[0] == table.shape[1]:
-        return Agreement(1.0, 1.0, 1.0, 1.0, 1.0)
-    total = table.sum()
-    purity = table.max(axis=0).sum() / total
-    accuracy = table[linear_sum_assignment(table, maximize=True)].sum() / total
+    # Slow to load, and a fit needs only `information`.
+    from scipy.optimize import linear_sum_assignment
+
+    table = _used(table)
+    purity = table.max(axis=0).sum() / table.sum()
+    accuracy = table[linear_sum_assignment(table, maximize=True)].sum() / table.sum()
+    ari = 1.0 if _is_one_to_one(table) else 0.0 if 1 in table.shape else _adjusted_rand(table)
+    return Agreement(*information(table), ari, float(purity), float(accuracy))
+
+
+def information(table: np.ndarray) -> tuple[float, float]:
+    """The `nmi` and the `ami` of such a table."""
+    table = _used(table)
+    if _is_one_to_one(table):
+        return 1.0, 1.0
     if 1 in table.shape:
-        return Agreement(0.0, 0.0, 0.0, float(purity), float(accuracy))
-    classes, clusters = table.sum(axis=1), table.sum(axis=0)
+        return 0.0, 0.0
+    total, classes, clusters = table.sum(), table.sum(axis=1), table.sum(axis=0)
     of_classes, of_clusters, of_both = (entr(counts / total).sum() for counts in (classes, clusters, table))
     shared = max(of_classes + of_clusters - of_both, 0.0)
     by_chance = _expected_information(classes, clusters)
     nmi = shared / np.sqrt(of_classes * of_clusters)
     ami = (shared - by_chance) / ((of_classes + of_clusters) / 2 - by_chance)
-    return Agreement(float(nmi), float(ami), _adjusted_rand(table), float(purity), float(accuracy))
+    return float(nmi), float(ami)
+
+
+def _used(table: np.ndarray) -> np.ndarray:
+    return table[table.any(axis=1)][:, table.any(axis=0)].astype(np.float64)
+
+
+def _is_one_to_one(table: np.ndarray) -> bool:
+    return bool(np.count_nonzero(table) == table.shape[0] == table.shape[1])
 
 
 def _adjusted_rand(table: np.ndarray) -> float:

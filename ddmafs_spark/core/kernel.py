@@ -44,8 +44,11 @@ class Weighted(NamedTuple):
 def weighted(block: Block, parameters: Parameters) -> Weighted:
     """Weigh a block's counts."""
     is_open = parameters.is_discriminative | ~parameters.is_long[block.source]
-    weights = parameters.word_weights[block.source]
-    return Weighted(*_weighted(block.indptr, block.words, block.counts, weights, is_open))
+    # NumPy asks for large pages, which numba's own arrays do not get.
+    cells = np.empty(len(block.words), np.int32), np.empty(len(block.words), F32)
+    out = Weighted(np.zeros(len(block) + 1, np.int64), *cells, np.empty(len(block), F32))
+    n = _weigh_words(block.indptr, block.words, block.counts, parameters.word_weights[block.source], is_open, out)
+    return out._replace(words=out.words[:n], counts=out.counts[:n])
 
 
 def topic_scores(
@@ -99,21 +102,20 @@ def _sample_by_words(documents: Weighted, terms: tuple, keys: np.ndarray, salt: 
 
 
 @compiled
-def _weighted(
-    indptr: np.ndarray, words: np.ndarray, counts: np.ndarray, word_weights: np.ndarray, is_open: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    open_indptr, lengths = np.zeros(len(indptr), np.int64), np.empty(len(indptr) - 1, F32)
-    open_words, open_counts, n = np.empty(len(words), np.int32), np.empty(len(words), F32), np.uint64(0)
+def _weigh_words(
+    indptr: np.ndarray, words: np.ndarray, counts: np.ndarray, weights: np.ndarray, is_open: np.ndarray, out: Weighted
+) -> np.uint64:
+    (open_indptr, open_words, open_counts, lengths), n = out, np.uint64(0)
     for d in range(len(lengths)):
         length = F32(0)
         for i in range(np.uint64(indptr[d]), np.uint64(indptr[d + 1])):
             word = np.uint32(words[i])
-            count = F32(counts[i]) * word_weights[word]
+            count = F32(counts[i]) * weights[word]
             open_words[n], open_counts[n] = word, count
             length += count
             n += np.uint64(is_open[word])
         open_indptr[d + 1], lengths[d] = n, length
-    return open_indptr, open_words[:n], open_counts[:n], lengths
+    return n
 
 
 @compiled

@@ -21,6 +21,8 @@ PartitionTransform = Callable[[Iterator[pa.Table]], Iterable[pa.Table]]
 # Tables are handed to functions in pieces of about this size: large enough to pay for a vocabulary look-up,
 # small enough for a worker's memory.
 PIECE_BYTES = 32 * 2**20
+# Pieces are gathered from batches of this many rows at most, as Spark sends them.
+BATCH_ROWS = 10_000
 # The least that is worth a thread of its own.
 THREAD_BYTES = 2 * 2**20
 _ROWS_FILE = "rows.parquet"
@@ -170,7 +172,7 @@ class LocalRows(Rows):
 
     def map_partitions(self, transform: PartitionTransform, schema: pa.Schema) -> Rows:
         def run(index: int) -> list[pa.Table]:
-            results = transform(pieces(self._partition(index, n).to_batches(max_chunksize=10_000)))
+            results = transform(pieces(self._partition(index, n).to_batches(BATCH_ROWS)))
             return [table.select(schema.names).cast(schema) for table in results]
 
         can_divide = not self.by or [self.table[name].type for name in self.by] == [pa.int64()]

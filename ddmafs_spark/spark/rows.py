@@ -2,18 +2,29 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type
-from pyspark.sql.types import StructType
+from pyspark.sql.types import BinaryType, StructField, StructType
 
-from ddmafs_spark.corpus.rows import PartitionTransform, Rows, T, Transform, extended, pieces
+from ddmafs_spark.corpus.rows import BATCH_ROWS, PartitionTransform, Rows, T, Transform, extended, pieces
 from ddmafs_spark.io.collect import to_arrow
 from ddmafs_spark.io.folder import Folder
+from ddmafs_spark.spark.packing import packed, unpacked
 from ddmafs_spark.spark.stage import Stage
+
+Work = Callable[[Iterable[pa.RecordBatch]], Iterable[pa.RecordBatch]]
+
+
+class Pending(NamedTuple):
+    """Work in Python that turns a DataFrame into rows of `schema`."""
+
+    work: Work
+    schema: StructType
 
 
 @dataclass(frozen=True)
@@ -22,46 +33,54 @@ class SparkRows(Rows):
 
     Spark hands rows to Python cell by cell, and an array column that is all null takes time quadratic in the batch.
     So columns with one value in every row stay out of the DataFrame, and join each piece in Python.
+    For the same reason, work is left `pending` until Spark needs the rows, and they are staged packed.
     """
 
     varying: DataFrame
     stage: Stage
     constants: Mapping[str, pa.Scalar] = field(default_factory=dict)
+    pending: Pending | None = None
 
     @property
     def frame(self) -> DataFrame:
         """All the columns."""
         known = (F.lit(one.as_py()).cast(from_arrow_type(one.type)).alias(name) for name, one in self.constants.items())
-        return self.varying.select("*", *known) if self.constants else self.varying
+        return self._done.select("*", *known) if self.constants else self._done
 
     @property
     def columns(self) -> list[str]:
-        return [*self.varying.columns, *self.constants]
+        return [*self._schema.names, *self.constants]
 
     def select(self, *columns: str) -> "SparkRows":
         varying = [name for name in columns if name not in self.constants]
         if not varying:
             return SparkRows(self.frame.select(*map(_named, columns)), self.stage)
         constants = {name: one for name, one in self.constants.items() if name in columns}
-        return SparkRows(self.varying.select(*map(_named, varying)), self.stage, constants)
+        if not self.pending or self.pending.work is not unpacked:
+            return SparkRows(self._done.select(*map(_named, varying)), self.stage, constants)
+        pending = Pending(unpacked, StructType([self._schema[name] for name in varying]))
+        return SparkRows(self.varying.select(*map(_named, varying)), self.stage, constants, pending)
 
     def fields(self, struct: str) -> list[str]:
-        return self.varying.select(f"{struct}.*").columns if struct in self.columns else []
+        return self.select(struct)._done.select(f"{struct}.*").columns if struct in self.columns else []
 
     def project(self, columns: Mapping[str, Sequence[str]]) -> "SparkRows":
-        return SparkRows(self.frame.select(*(_named(*path).alias(name) for name, path in columns.items())), self.stage)
+        read = self.select(*dict.fromkeys(path[0] for path in columns.values())).frame
+        return SparkRows(read.select(*(_named(*path).alias(name) for name, path in columns.items())), self.stage)
 
     def unwrap(self) -> DataFrame:
         return self.frame
 
     def extend(self, compute: Transform, added: pa.Schema, drop: Sequence[str] = ()) -> "SparkRows":
         gone = *drop, *added.names
-        schema = StructType([*(one for one in self.varying.schema if one.name not in gone), *from_arrow_schema(added)])
-        frame = self._map(partial(_extend, compute, added, (*drop, *self.constants)), schema)
-        return SparkRows(frame, self.stage, {name: one for name, one in self.constants.items() if name not in gone})
+        schema = StructType([*(one for one in self._schema if one.name not in gone), *from_arrow_schema(added)])
+        constants = {name: one for name, one in self.constants.items() if name not in gone}
+        work = partial(_on_pieces, partial(_extend, compute, added, (*drop, *self.constants)), self.constants)
+        return replace(self._then(work, schema), constants=constants)
 
     def map_partitions(self, transform: PartitionTransform, schema: pa.Schema) -> "SparkRows":
-        return SparkRows(self._map(partial(_transform, transform, schema), from_arrow_schema(schema)), self.stage)
+        work = partial(_on_pieces, partial(_transform, transform, schema), self.constants)
+        return SparkRows(self._then(work, from_arrow_schema(schema))._done, self.stage)
 
     def union(self, other: Rows) -> "SparkRows":
         assert isinstance(other, SparkRows)
@@ -69,10 +88,14 @@ class SparkRows(Rows):
 
     def repartition_by(self, *columns: str) -> "SparkRows":
         keys = [F.col(name) for name in columns if name not in self.constants] or [F.lit(0)]
-        return replace(self, varying=self.varying.repartition(self.stage.partitions, *keys))
+        return SparkRows(self._done.repartition(self.stage.partitions, *keys), self.stage, self.constants)
 
     def persist(self, name: str) -> "SparkRows":
-        return replace(self, varying=self.stage.persist(self.varying, name))
+        # A task gets all its packed rows at once. Files are read in parts of a bounded size, but a cache is not.
+        if not self.pending or self.stage.folder is None:
+            return SparkRows(self.stage.persist(self._done, name), self.stage, self.constants)
+        cells = self._then(packed, StructType([StructField(one, BinaryType()) for one in self._schema.names]))._done
+        return replace(self, varying=self.stage.persist(cells, name), pending=Pending(unpacked, self._schema))
 
     def map_once(self, transform: PartitionTransform, schema: pa.Schema, folder: Folder) -> "SparkRows":
         place = folder.child("rows")
@@ -83,7 +106,7 @@ class SparkRows(Rows):
 
     def look_up(self, other: Rows, by: str) -> "SparkRows":
         assert isinstance(other, SparkRows)
-        return replace(self, varying=self.varying.join(other.frame, by, "left"))
+        return SparkRows(self._done.join(other.frame, by, "left"), self.stage, self.constants)
 
     def share(self, value: T) -> Callable[[], T]:
         return self.stage.share(value)
@@ -94,8 +117,19 @@ class SparkRows(Rows):
     def top(self, n: int, largest: str, then: str) -> pa.Table:
         return to_arrow(self.frame.orderBy(F.desc(largest), then).limit(n))
 
-    def _map(self, transform: PartitionTransform, schema: StructType) -> DataFrame:
-        return self.varying.mapInArrow(self.stage.ship(partial(_on_pieces, transform, self.constants)), schema)
+    @property
+    def _schema(self) -> StructType:
+        return (self.pending or self.varying).schema
+
+    @cached_property
+    def _done(self) -> DataFrame:
+        """The rows without their constants."""
+        if not self.pending:
+            return self.varying
+        return self.varying.mapInArrow(self.stage.ship(self.pending.work), self.pending.schema)
+
+    def _then(self, work: Work, schema: StructType) -> "SparkRows":
+        return replace(self, pending=Pending(partial(_both, self.pending.work, work) if self.pending else work, schema))
 
 
 def _named(*path: str) -> Column:
@@ -103,11 +137,15 @@ def _named(*path: str) -> Column:
     return F.col(".".join("`" + name.replace("`", "``") + "`" for name in path))
 
 
+def _both(first: Work, second: Work, batches: Iterable[pa.RecordBatch]) -> Iterable[pa.RecordBatch]:
+    return second(first(batches))
+
+
 def _on_pieces(
     transform: PartitionTransform, constants: Mapping[str, pa.Scalar], batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     for table in transform(_with_constants(piece, constants) for piece in pieces(batches)):
-        yield from table.to_batches()
+        yield from table.to_batches(BATCH_ROWS)
 
 
 def _with_constants(piece: pa.Table, constants: Mapping[str, pa.Scalar]) -> pa.Table:

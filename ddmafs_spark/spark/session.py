@@ -116,6 +116,8 @@ def _local_settings(scratch: Path) -> dict[str, str]:
         "spark.python.daemon.module": daemon.__name__,
         # Queries set this by themselves. RDDs share their workers only if they have the same environment.
         "spark.executorEnv.SPARK_SIMPLIFIED_TRACEBACK": "1",
+        # Large pages for the workers too, where glibc has them: a sweep reads all over a table that it has just loaded.
+        "spark.executorEnv.GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"),
         "spark.python.unix.domain.socket.enabled": str(len(str(scratch)) <= _LONGEST_SOCKET_FOLDER).lower(),
         "spark.python.unix.domain.socket.dir": str(scratch),
         # With any other value, Spark adds up a batch's size after each row that it puts in.

@@ -12,7 +12,7 @@ import numpy as np
 from ddmafs_spark.core.adaptive.posterior_mean import mean_parameters
 from ddmafs_spark.core.adaptive.tally import Tally
 from ddmafs_spark.core.adaptive.tuning import TUNING
-from ddmafs_spark.core.agreement import agreement, contingency
+from ddmafs_spark.core.agreement import contingency, information
 from ddmafs_spark.core.data import Block
 from ddmafs_spark.core.labels import likeliest
 from ddmafs_spark.core.search.moves import Level, Search
@@ -99,4 +99,4 @@ def _agreements(
 ) -> list[float]:
     """AMI, since two labellings of many topics share much by chance alone."""
     nearest = (theirs[_nearest(other, level.n_holding)] for level in way)
-    return [agreement(contingency(*pair)).ami for pair in zip(labels, nearest, strict=True)]
+    return [information(contingency(*pair))[1] for pair in zip(labels, nearest, strict=True)]

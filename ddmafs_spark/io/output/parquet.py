@@ -16,6 +16,8 @@ Table: TypeAlias = "DataFrame | pa.Table"
 
 # Each file passes through memory whole. Larger ones mean fewer files.
 _ROWS_PER_FILE = 500_000
+# These values seldom repeat, which Spark would find out anew for each file.
+_NO_DICTIONARY = {f"parquet.enable.dictionary#{name}": "false" for name in ("id", "probability", "score")}
 
 
 def with_run_id(table: Table, run_id: str) -> Table:
@@ -31,7 +33,7 @@ def with_run_id(table: Table, run_id: str) -> Table:
 def write_parquet(table: Table, folder: Folder) -> None:
     """Write a table into a folder that does not exist. An empty table gets one file, for its schema."""
     if not isinstance(table, pa.Table):
-        table.write.parquet(folder.uri)
+        table.write.options(**_NO_DICTIONARY).parquet(folder.uri)
         return
     for number, start in enumerate(range(0, max(table.num_rows, 1), _ROWS_PER_FILE)):
         sink = pa.BufferOutputStream()
