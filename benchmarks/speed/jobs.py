@@ -57,13 +57,12 @@ class Jobs:
     def million(self) -> dict[str, Any]:
         """`fit` and `assign` on a million made-up texts, by default and on `rdd`, beside their peers."""
         short = Recipe(MILLION).written(self.work) / "short"
-        found = {"fit": self._ddmafs("fit", "million", "--short", short), **self._quality("million", short)}
-        found["assign"] = self._ddmafs("assign", "assigned", "--short", short, "--model", self.work / "million")
-        on_rdd = "--short", short, "--engine", "rdd"
-        found["fit_rdd"] = self._ddmafs("fit", "million", *on_rdd)
-        found["assign_rdd"] = self._ddmafs("assign", "assigned", *on_rdd, "--model", self.work / "million")
-        found["split"] = self._peer("split", "split", short)
-        found["mllib"] = self._peer("mllib", "mllib/assignments", short)
+        first = self._turn(short)
+        found: dict[str, Any] = {"mllib": self._peer("mllib", "mllib/assignments", short)}
+        # The machine's speed drifts, so the short commands run on both sides of the long one.
+        turns = [first, self._turn(short), self._turn(short)]
+        found |= {name: np.median([turn[name] for turn in turns]) for name in first}
+        found |= {"turns": turns, **self._quality("million", short)}
         found["mllib_nmi"] = agreement(contingency(*self._labels("mllib", short)[:2])).nmi
         pairs = ("mllib", "fit"), ("mllib", "fit_rdd"), ("assign_rdd", "split")
         return {**found, **{f"{a} / {b}": found[a] / found[b] for a, b in pairs}}
@@ -84,6 +83,14 @@ class Jobs:
         encoder, started = load_encoder(MINILM), time.perf_counter()
         encoder.encode(texts)
         return (time.perf_counter() - started) * MILLION / len(texts)
+
+    def _turn(self, short: Path) -> dict[str, float]:
+        seconds = {}
+        for suffix, engine in ("", "auto"), ("_rdd", "rdd"):
+            flags = "--short", short, "--engine", engine
+            seconds[f"fit{suffix}"] = self._ddmafs("fit", "million", *flags)
+            seconds[f"assign{suffix}"] = self._ddmafs("assign", "assigned", *flags, "--model", self.work / "million")
+        return {**seconds, "split": self._peer("split", "split", short)}
 
     def _probed(self, name: str, *flags: object) -> dict[str, Any]:
         result, out = self.work / f"{name}.json", self._fresh(name)

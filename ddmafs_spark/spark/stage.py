@@ -23,6 +23,8 @@ MESSAGE_BYTES = 100 * 2**20
 _PLAIN = dict.fromkeys(
     ("parquet.enable.dictionary", "parquet.column.statistics.enabled", "parquet.size.statistics.enabled"), "false"
 )
+# A task holds a row group of packed rows several times over.
+_ROW_GROUP = {"parquet.block.size": str(32 * 2**20)}
 
 
 @dataclass
@@ -50,7 +52,7 @@ class Stage:
             frame.count()
             return frame
         place = self.folder.child(name)
-        frame.write.mode("overwrite").options(**_PLAIN).parquet(place.uri)
+        frame.write.mode("overwrite").options(**_PLAIN, **_ROW_GROUP).parquet(place.uri)
         return self.spark.read.schema(frame.schema).parquet(place.pattern)
 
     def ship(self, function: Callable[..., Any]) -> Callable[..., Any]:

@@ -108,8 +108,8 @@ def _rivals(
         best, n_close = likeliest[at, 1], np.int32(0)
         bar = scores[at, best] - margin
         if scores.shape[1] <= FEW_TOPICS:
-            for k in range(scores.shape[1]):
-                n_close = np.int32(n_close + np.int32(scores[at, k] > bar))
+            for topic in range(scores.shape[1]):
+                n_close = np.int32(n_close + np.int32(scores[at, topic] > bar))
             if n_close == 1 and scores[at, best] > bar:
                 continue
         start, fewest, is_frequent = np.uint32(0), np.uint32(0), False

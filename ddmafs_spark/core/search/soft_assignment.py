@@ -85,6 +85,7 @@ class Votes:
         gains: (K,) the sum of their log likelihoods under an even mixture of all topics.
         scores: (S,) the sum of each source's log likelihoods in their likeliest topics.
         word_scores: (3, V) over the short texts that have a word: their number, weighted lengths and such scores.
+            It is empty unless the ballot `scores_words`.
     """
 
     counts: Evidence

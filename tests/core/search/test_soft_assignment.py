@@ -11,7 +11,7 @@ from ddmafs_spark.core.adaptive.tally import Tally
 from ddmafs_spark.core.data import Block
 from ddmafs_spark.core.evidence import Evidence
 from ddmafs_spark.core.kernel import topic_scores, weighted
-from ddmafs_spark.core.search.leave_out import leave_out
+from ddmafs_spark.core.search.leave_out import FEW_TOPICS, leave_out
 from ddmafs_spark.core.search.soft_assignment import VOTES, Ballot, vote
 
 
@@ -27,9 +27,9 @@ def counted(n_topics):
     return matrix, counts.words[0].toarray(), Ballot.of(Tally.of(counts, prior), prior, np.uint64(1))
 
 
-def scores_of(matrix, ballot, margin=None):
+def scores_of(matrix, ballot, margin=None, strength=1):
     block, found = Block.of(matrix), []
-    documents, own = weighted(block, ballot.means), (block.counts.astype("f4"), block.vectors, *np.float32([1, 0]))
+    documents, own = weighted(block, ballot.means), (block.counts, block.vectors, *np.float32([strength, 0]))
     for first, scores in topic_scores(block, documents, ballot.means):
         if margin:
             leave_out(documents, own, first, ballot.leave_out, np.float32(margin), scores)
@@ -49,6 +49,19 @@ def test_a_text_is_left_out_of_each_topic_that_has_all_of_its_words(n_topics):
         row += weights @ np.log((held - share * own + priors) / (held + priors)) + length * np.log(masses / left)
         row -= length**2 * (1 - 1 / text.nnz) / 2 / left
     assert scores_of(matrix, ballot, margin=1e9) == pytest.approx(expected, abs=2e-3, rel=1e-3)
+
+
+@pytest.mark.parametrize("n_topics", [7, FEW_TOPICS + 1])
+def test_a_text_is_left_out_of_just_the_topics_within_the_margin(n_topics):
+    matrix, _, ballot = counted(n_topics)
+    # With nothing to take out, the scores only pay for room, and so show which topic is the likeliest.
+    before = scores_of(matrix[2:], ballot, 1e9, strength=0)
+    near, every = (scores_of(matrix[2:], ballot, margin) for margin in (0.25, 1e9))
+    ordered = np.sort(before, axis=1)
+    is_plain, bar = ordered[:, -1] - ordered[:, -2] > 1e-3, every[np.arange(len(every)), before.argmax(axis=1)] - 0.25
+    is_near = (before > bar[:, None]) | (before == ordered[:, -1:])
+    assert {1, 2} <= set(is_near.sum(axis=1))
+    assert near[is_plain] == pytest.approx(np.where(is_near, every, before)[is_plain], abs=1e-4)
 
 
 @pytest.mark.parametrize("n_topics", [1, 7, 64, 150])

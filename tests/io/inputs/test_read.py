@@ -53,6 +53,14 @@ def test_ids_rounded_with_either_decimal_mark_are_found_with_and_without_spark(w
     assert "has 2 id(s) such as '5,8E+17'. The ids were rounded" in warning
 
 
+@pytest.mark.parametrize("fetched", [0, 100])
+def test_repeated_ids_are_found_whether_their_hashes_are_fetched_or_shuffled(write, read_both, monkeypatch, fetched):
+    monkeypatch.setattr("ddmafs_spark.spark.inputs.rows.FETCHED_HASHES", fetched)
+    assert read_both(write("a.csv", "id,text\n7,tea\n8,milk\n9,rum\n")).warnings == []
+    (warning,) = read_both(write("b.csv", "id,text\n7,tea\n8,milk\n7,rum\n")).warnings
+    assert "1 row(s) have the id of another, such as '7'" in warning
+
+
 def test_json_ids_stay_whole_beside_a_rounded_one(write, read):
     found = read(write("a.jsonl", JSON_LINES + '{"id": 5.7E17, "text": "x"}'))
     assert found["id"] == [*dict(ROWS), "5.7E17"]

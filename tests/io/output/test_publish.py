@@ -1,5 +1,6 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timezone
 
 import duckdb
@@ -244,6 +245,21 @@ def test_a_failing_table_leaves_the_last_run_as_it_was(spark, out, publish, snap
         publish(
             out, "two", spark, tables={"assignments": spark.range(2).selectExpr("int(raise_error('broken row')) x")}
         )
+    assert snapshot(out) == before
+
+
+def test_a_file_that_is_made_meanwhile_is_published_or_else_nothing_is(out, snapshot):
+    def publish_page(run_id, make):
+        with ThreadPoolExecutor(1) as pool, Output(None, OutputSettings(out=str(out), run_id=run_id)) as output:
+            output.publish(
+                {"clusters": pa.table({"n": [1]})}, {"report.html": pool.submit(make)}, {"command": "assign"}
+            )
+
+    publish_page("one", lambda: b"a page")
+    assert (out / "report.html").read_bytes() == b"a page"
+    before = snapshot(out)
+    with pytest.raises(ZeroDivisionError):
+        publish_page("two", lambda: 1 / 0)
     assert snapshot(out) == before
 
 
