@@ -32,7 +32,7 @@ class Folding(Search):
         """From a level with no counts, rounds of births and merges until one finds few new topics."""
         while True:
             n_born, tally = level.n_topics - self.n_named, self.tally(level)
-            votes = self.poll(self.ballot(tally, level.prior))
+            votes = self.poll(self.ballot(tally, level.prior, scores_words=True))
             sizes = self.known.widened(level.n_topics).documents.sum(axis=0) + votes.sizes
             seeds = seed_words(votes, sizes, level.prior.is_long, first_topics(n_texts), self.rng)
             level = self.sweep(level, seeds=seeds)
