@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddmafs_spark.config.fit import FitSettings
-from ddmafs_spark.core.agreement import agreement, contingency
+from ddmafs_spark.core.agreement import contingency, information
 from ddmafs_spark.corpus.embeddings import EMBEDDING, given_embeddings
 from ddmafs_spark.corpus.encoding import Encoding
 from ddmafs_spark.corpus.rows import LocalRows, Rows
@@ -141,7 +141,7 @@ def _pair_agreement(first: np.ndarray, second: np.ndarray) -> float:
         return 0.0
     table = contingency(first[in_both], second[in_both])
     largest = max(table.sum(axis=0).max(), table.sum(axis=1).max())
-    return 0.0 if largest > _COLLAPSED * table.sum() else agreement(table).ami
+    return 0.0 if largest > _COLLAPSED * table.sum() else information(table)[1]
 
 
 def _lowest(quota: Mapping[str, int], more: Sequence[str], table: pa.Table) -> pa.Table:

@@ -62,7 +62,8 @@ class SparkRows(Rows):
         return SparkRows(self.varying.select(*map(_named, varying)), self.stage, constants, pending)
 
     def fields(self, struct: str) -> list[str]:
-        return self.select(struct)._done.select(f"{struct}.*").columns if struct in self.columns else []
+        kind = self._schema[struct].dataType if struct in self._schema.names else None
+        return kind.fieldNames() if isinstance(kind, StructType) else []
 
     def project(self, columns: Mapping[str, Sequence[str]]) -> "SparkRows":
         read = self.select(*dict.fromkeys(path[0] for path in columns.values())).frame

@@ -1,6 +1,7 @@
 """Clusters gathered into themes, by cutting the model's merge tree. Each broader level is such a cut."""
 
 import math
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -28,17 +29,14 @@ def theme_table(
     shown = {row["topic"]: row for row in topics.select(["topic", "label", "top_words"]).to_pylist()}
     for count in counts:
         group_of, above = cut(model.tree, count), theme_of.copy()
-        named = None
+        named = cache(partial(namer.groups, group_of[model.cluster_of], model.cluster_of))
         for group in np.argsort(-np.bincount(group_of, documents), kind="stable"):
             members = group_of == group
             parent = int(above[members][0])
             if parent < 0 or 1 < members.sum() < np.sum(above == parent):
                 same = shown.get(model.topics.holding_just(members[model.cluster_of_finest]))
-                if same:
-                    label, top = same["label"], same["top_words"]
-                else:
-                    named = named or namer.groups(group_of[model.cluster_of], model.cluster_of)
-                    label, top = named.labels[group], named.top_words[group]
+                label = same["label"] if same else named().labels[group]
+                top = same["top_words"] if same else named().top_words[group]
                 theme_of[members] = len(rows)
                 rows.append((parent, label, top, members.sum(), n_short[members].sum(), n_long[members].sum()))
     parents, names, top_words, *sizes = zip(*rows, strict=True)
