@@ -8,6 +8,7 @@ from ddmafs_spark.config.fit import AssignSettings, LabelSettings
 from ddmafs_spark.config.meaning import MeaningSettings
 from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.config.run import RunSettings
+from ddmafs_spark.errors import UserError
 
 NAME, HELP = "assign", "label new texts with a saved model"
 
@@ -21,6 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ddmafs_spark.cli.commands import run_assign
+    from ddmafs_spark.cli.backend import backend_for, to_open
 
-    print_summary(run_assign(job_of(arguments)))
+    job = job_of(arguments)
+    path, min_score, own = job.model_path, LabelSettings.pick(job.values).min_score, AssignSettings.pick(job.values)
+    if not job.sources:
+        raise UserError("--short is missing. Give the texts to label: a path, a glob or a table's name.")
+    with backend_for(job, to_open(path)) as backend:
+        from ddmafs_spark.cli.commands import run_assign
+
+        print_summary(run_assign(job, backend, min_score, own))

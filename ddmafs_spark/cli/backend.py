@@ -1,23 +1,28 @@
-"""Choosing between this process and Spark, which is started only if something needs it."""
+"""Choosing between this process and Spark, which is started only if something needs it.
+
+This module does not load the pipeline, so that the JVM can start while that loads.
+"""
 
 import importlib.util
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from ddmafs_spark.config.job import Job
 from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.inputs import input_bytes, needs_catalog, needs_delta, spark_reason
-from ddmafs_spark.io.output import open_run
-from ddmafs_spark.local.backend import LocalBackend
-from ddmafs_spark.pipeline.batch import Backend
 from ddmafs_spark.spark.given import given_session
 from ddmafs_spark.spark.java import find_java
 from ddmafs_spark.spark.memory import machine_bytes
+
+if TYPE_CHECKING:
+    from ddmafs_spark.pipeline.batch import Backend
 
 log = logging.getLogger(__name__)
 
@@ -73,6 +78,8 @@ def to_open(path: str | None) -> Needs:
 
 def to_read_tables(path: str, assignments: bool) -> Needs:
     """What it takes to read the tables of an OUTPUT. Only a session can tell the format of a remote one."""
+    from ddmafs_spark.io.output import open_run
+
     if (needs := Needs(given_session()) | to_open(path)).reason:
         return needs
     run = open_run(path, None)
@@ -88,10 +95,20 @@ def to_read_tables(path: str, assignments: bool) -> Needs:
     )
 
 
+def backend_for(job: Job, needs: Needs) -> AbstractContextManager["Backend"]:
+    """The backend of a command that reads the job's sources and writes an OUTPUT, and has these `needs` besides."""
+    output, run = OutputSettings.pick(job.values), RunSettings.pick(job.values)
+    if not output.out:
+        raise UserError("--out is missing. Name a folder for the results.")
+    return open_backend(to_write(output) | needs | to_read(job.sources, run))
+
+
 @contextmanager
-def open_backend(needs: Needs) -> Iterator[Backend]:
+def open_backend(needs: Needs) -> Iterator["Backend"]:
     """This process, or else Spark."""
     if not (reason := needs.reason or given_session()):
+        from ddmafs_spark.local.backend import LocalBackend
+
         log.info("Running in this process, with no Spark")
         yield LocalBackend()
         return
@@ -101,10 +118,11 @@ def open_backend(needs: Needs) -> Iterator[Backend]:
             f"This run needs Spark, because {reason}. But pyspark is not installed. "
             'In the project\'s folder, run: pip install ".[spark]". Spark also needs Java 17.'
         )
-    from ddmafs_spark.spark.backend import SparkBackend
     from ddmafs_spark.spark.session import job_session
 
     if not given_session():
         find_java(f"This run needs Spark, because {reason}. ")
     with job_session(needs.delta, needs.catalog) as spark:
+        from ddmafs_spark.spark.backend import SparkBackend
+
         yield SparkBackend(spark)

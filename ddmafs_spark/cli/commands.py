@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from ddmafs_spark.cli.backend import to_open, to_read_tables
 from ddmafs_spark.cli.context import open_context, source_settings
-from ddmafs_spark.config.fit import AssignSettings, FitSettings, LabelSettings
+from ddmafs_spark.config.fit import AssignSettings, FitSettings
 from ddmafs_spark.config.job import Job
 from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.config.run import RunSettings
@@ -14,7 +13,7 @@ from ddmafs_spark.config.update import CHANGEABLE, UpdateSettings, settings_afte
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.output.layout import Layout
 from ddmafs_spark.pipeline.assign import assign
-from ddmafs_spark.pipeline.batch import Part, named_as_in
+from ddmafs_spark.pipeline.batch import Backend, Part, named_as_in
 from ddmafs_spark.pipeline.checkpoints import Checkpoints, text_rules
 from ddmafs_spark.pipeline.edit import Edits, edit
 from ddmafs_spark.pipeline.encoders import as_fitted, encoder_for_fit
@@ -26,18 +25,15 @@ from ddmafs_spark.pipeline.update import update
 Outcome = Result | Mapping[str, Any]
 
 
-def run_fit(job: Job) -> Outcome:
-    """Fit a model to the job's sources. With --model, topics that match keep that model's ids."""
-    settings, path = FitSettings.pick(job.values), job.model_path if "model" in job.values else None
+def run_fit(job: Job, backend: Backend, settings: FitSettings, path: str | None) -> Outcome:
+    """Fit a model to the job's sources. With an earlier model's `path`, topics that match keep that model's ids."""
     parts = [Part(source) for source in job.sources]
-    if all(source.is_long for source in job.sources):
-        raise UserError("--short is missing. Give the short texts: a path, a glob or a table's name.")
     encoder = encoder_for_fit(settings, parts, job.values)
     given = {"model": path, "encoder": encoder and encoder.id.name}
-    with open_context(job, True, to_open(path)) as context:
+    with open_context(job, backend, has_model=True) as context:
         if record := context.finished("fit", {**settings.flat(), **given}, parts):
             return record
-        earlier = open_result(path, context.backend) if path else None
+        earlier = open_result(path, backend) if path else None
         settings = FitSettings.pick({**job.values, **text_rules(context.work)})
         every_seconds = RunSettings.pick(job.values).checkpoint_seconds
         shaping = {**settings.flat(), **source_settings(parts), "encoder": encoder and encoder.id.checksum}
@@ -45,14 +41,11 @@ def run_fit(job: Job) -> Outcome:
             return context.publish(fit(batch, settings, earlier), given)
 
 
-def run_assign(job: Job) -> Outcome:
+def run_assign(job: Job, backend: Backend, min_score: float | None, own: AssignSettings) -> Outcome:
     """Label the job's sources with its model."""
-    path, min_score = job.model_path, LabelSettings.pick(job.values).min_score
-    own = AssignSettings.pick(job.values)
-    if not job.sources:
-        raise UserError("--short is missing. Give the texts to label: a path, a glob or a table's name.")
-    with open_context(job, False, to_open(path)) as context:
-        saved = open_result(path, context.backend)
+    path = job.model_path
+    with open_context(job, backend, has_model=False) as context:
+        saved = open_result(path, backend)
         parts = named_as_in(saved.model, [Part(source) for source in job.sources], may_add=False)
         parts, encoder = as_fitted(saved.model, parts, job.values)
         given = {"model": path, "min_score": saved.model.settings.labels.min_score if min_score is None else min_score}
@@ -63,13 +56,11 @@ def run_assign(job: Job) -> Outcome:
             return context.publish(assign(batch, saved, min_score, own.runners_up), given)
 
 
-def run_update(job: Job) -> Outcome:
+def run_update(job: Job, backend: Backend, own: UpdateSettings) -> Outcome:
     """Fold the job's sources into its model."""
-    path, own = job.model_path, UpdateSettings.pick(job.values)
-    if not job.sources:
-        raise UserError("--short is missing. Give the new texts: a path, a glob or a table's name.")
-    with open_context(job, True, to_open(path)) as context:
-        earlier = open_result(path, context.backend)
+    path = job.model_path
+    with open_context(job, backend, has_model=True) as context:
+        earlier = open_result(path, backend)
         settings = settings_after(earlier.model.settings, job.values)
         parts = named_as_in(earlier.model, [Part(source) for source in job.sources], may_add=True)
         parts, encoder = as_fitted(earlier.model, parts, job.values)
@@ -82,16 +73,14 @@ def run_update(job: Job) -> Outcome:
             return context.publish(update(batch, earlier, settings, own), given)
 
 
-def run_edit(job: Job, asked: Edits) -> Outcome:
+def run_edit(job: Job, backend: Backend, asked: Edits) -> Outcome:
     """Edit the job's model. Its run's tables and assignments go along, so that editing in place loses nothing."""
     path = job.model_path
-    if asked == Edits():
-        raise UserError("There is nothing to do. Give an edit, such as --rename, --merge, --split or --mute.")
-    with open_context(job, True, to_read_tables(path, assignments=True)) as context:
-        given, spark = {"model": path, **asdict(asked)}, context.backend.spark
+    with open_context(job, backend, has_model=True) as context:
+        given, spark = {"model": path, **asdict(asked)}, backend.spark
         if record := context.finished("edit", given, []):
             return record
-        saved = open_result(path, context.backend)
+        saved = open_result(path, backend)
         _check_same_format(Layout.of(saved.record), OutputSettings.pick(job.values))
         if spark is not None:
             context.output.require_shared()

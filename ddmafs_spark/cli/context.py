@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ddmafs_spark.cli.backend import Needs, open_backend, to_read, to_write
 from ddmafs_spark.config.job import Job
 from ddmafs_spark.config.output import OutputSettings, folder_name
 from ddmafs_spark.config.run import RunSettings
@@ -85,13 +84,10 @@ def _by_source(sources: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
 
 
 @contextmanager
-def open_context(job: Job, has_model: bool, needs: Needs) -> Iterator[Context]:
-    """Check the settings and OUTPUT, and get a backend. `has_model` says whether the run saves a model."""
+def open_context(job: Job, backend: Backend, has_model: bool) -> Iterator[Context]:
+    """Check OUTPUT, and shut other runs out of it. `has_model` says whether the run saves a model."""
     settings, run = OutputSettings.pick(job.values), RunSettings.pick(job.values)
-    if not settings.out:
-        raise UserError("--out is missing. Name a folder for the results.")
-    needs = to_write(settings) | needs | to_read(job.sources, run)
-    with open_backend(needs) as backend, Output(backend.spark, settings, has_model) as output:
+    with Output(backend.spark, settings, has_model) as output:
         root = open_folder(run.work_dir, backend.spark) if run.work_dir else output.work_folder()
         # A made-up run id differs from attempt to attempt, so it cannot name the folder that they share.
         work = root.child("ddmafs-" + _work_name(settings, output, is_shared=run.work_dir is not None))

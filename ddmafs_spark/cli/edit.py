@@ -6,6 +6,7 @@ from ddmafs_spark.cli.flags import add_settings
 from ddmafs_spark.cli.summary import print_summary
 from ddmafs_spark.config.job import Job
 from ddmafs_spark.config.output import OutputSettings
+from ddmafs_spark.errors import UserError
 
 NAME, HELP = "edit", "rename, merge, split and mute a saved model's clusters, or pick another level"
 
@@ -29,12 +30,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ddmafs_spark.cli.backend import backend_for, to_read_tables
     from ddmafs_spark.cli.commands import run_edit
     from ddmafs_spark.pipeline.edit import Edits
 
     values = vars(arguments)
     asked = Edits(**{name: values[name] for name in Edits.__dataclass_fields__ if name in values})
-    print_summary(run_edit(Job((), values), asked))
+    job = Job((), values)
+    path = job.model_path
+    if asked == Edits():
+        raise UserError("There is nothing to do. Give an edit, such as --rename, --merge, --split or --mute.")
+    with backend_for(job, to_read_tables(path, assignments=True)) as backend:
+        print_summary(run_edit(job, backend, asked))
 
 
 def _list(text: str) -> list[str]:

@@ -10,6 +10,7 @@ from ddmafs_spark.config.meaning import MeaningSettings
 from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.config.update import CHANGEABLE, UpdateSettings
+from ddmafs_spark.errors import UserError
 
 NAME, HELP = "update", "fold new texts into a saved model, keeping its ids and names"
 
@@ -26,6 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ddmafs_spark.cli.commands import run_update
+    from ddmafs_spark.cli.backend import backend_for, to_open
 
-    print_summary(run_update(job_of(arguments, UpdateSettings)))
+    job = job_of(arguments, UpdateSettings)
+    path, own = job.model_path, UpdateSettings.pick(job.values)
+    if not job.sources:
+        raise UserError("--short is missing. Give the new texts: a path, a glob or a table's name.")
+    with backend_for(job, to_open(path)) as backend:
+        from ddmafs_spark.cli.commands import run_update
+
+        print_summary(run_update(job, backend, own))

@@ -36,6 +36,11 @@ class Rows(ABC):
     def columns(self) -> list[str]:
         """The names of the columns."""
 
+    @property
+    def are_in_workers(self) -> bool:
+        """Whether Python workers hold the rows last, in types that pyarrow writes as Spark would."""
+        return False
+
     @abstractmethod
     def select(self, *columns: str) -> "Rows":
         """Keep these columns alone, so that a pass reads no more than it needs."""
@@ -92,6 +97,10 @@ class Rows(ABC):
     def top(self, n: int, largest: str, then: str) -> pa.Table:
         """Fetch the first n rows, ordered by one column downwards and then by another upwards."""
 
+    def _gathered_by(self, *columns: str) -> "Rows":
+        """`repartition_by` for summaries, which are bound for the driver and of bounded size in each partition."""
+        return self.repartition_by(*columns)
+
     def aggregate(self, partial: Transform, combine: Transform, schema: pa.Schema, by: Sequence[str]) -> pa.Table:
         """Summarise each piece with `partial`, and fold the summaries with `combine` into a table on the driver.
 
@@ -109,7 +118,7 @@ class Rows(ABC):
         def summarised(pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
             return folded(partial(piece).select(schema.names) for piece in pieces)
 
-        return self.map_partitions(summarised, schema).repartition_by(*by).map_partitions(folded, schema).collect()
+        return self.map_partitions(summarised, schema)._gathered_by(*by).map_partitions(folded, schema).collect()
 
 
 def pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -132,6 +141,15 @@ def extended(piece: pa.Table, compute: Transform, added: pa.Schema, drop: Sequen
     new = compute(piece).select(added.names).cast(added)
     old = [name for name in piece.column_names if name not in (*drop, *added.names)]
     return pa.table([*piece.select(old).columns, *new.columns], names=[*old, *added.names])
+
+
+def projected(piece: pa.Table, columns: Mapping[str, Sequence[str]]) -> pa.Table:
+    """Do the work of `Rows.project` on one piece."""
+
+    def column(name: str, *inner: str) -> pa.ChunkedArray:
+        return pc.struct_field(piece[name], list(inner)) if inner else piece[name]
+
+    return pa.table({name: column(*path) for name, path in columns.items()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,10 +176,7 @@ class LocalRows(Rows):
         return [one.name for one in self.table[struct].type] if struct in self.columns else []
 
     def project(self, columns: Mapping[str, Sequence[str]]) -> Rows:
-        def column(name: str, *inner: str) -> pa.ChunkedArray:
-            return pc.struct_field(self.table[name], list(inner)) if inner else self.table[name]
-
-        return self._like(pa.table({name: column(*path) for name, path in columns.items()}))
+        return self._like(projected(self.table, columns))
 
     def unwrap(self) -> pa.Table:
         return self.table

@@ -1,5 +1,6 @@
 """Finding a Java that the installed Spark runs on."""
 
+import functools
 import os
 import re
 import shutil
@@ -29,6 +30,7 @@ def find_java(why: str = "") -> str:
     return java
 
 
+@functools.cache
 def _major_version(java: str) -> int | None:
     banner = subprocess.run([java, "-version"], capture_output=True, text=True, check=False).stderr
     # Java 8 calls itself 1.8.

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ddmafs_spark.config.fit import FitSettings
-from ddmafs_spark.core.data import Corpus
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.connect import is_connect
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
+
+    from ddmafs_spark.core.data import Corpus
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ class Needs:
     results: int
 
     @classmethod
-    def of(cls, settings: FitSettings, corpus: Corpus) -> "Needs":
+    def of(cls, settings: FitSettings, corpus: "Corpus") -> "Needs":
         """Estimate them from the size of the vocabulary and the number of clusters."""
         model, counts = settings.model, corpus.word_counts
         clusters, cells = model.cluster_limit, PAPER_SHARE * corpus.n_words * model.cluster_limit
@@ -55,7 +56,7 @@ class Needs:
         return cls(*sizes, results=int(filled * PACKED_BYTES))  # type: ignore[misc]
 
 
-def check_room(spark: "SparkSession | None", engine: str, settings: FitSettings, corpus: Corpus) -> None:
+def check_room(spark: "SparkSession | None", engine: str, settings: FitSettings, corpus: "Corpus") -> None:
     """Refuse a fit that cannot run in the memory that it has."""
     needs = Needs.of(settings, corpus)
     log.info("The model needs about %s on the driver and %s for each task", _mb(needs.driver), _mb(needs.task))

@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -42,20 +42,17 @@ def job_session(needs_delta: bool, needs_catalog: bool = False) -> AbstractConte
         return nullcontext(given)
     # Spark's default for the warehouse is the same folder, but it garbles a path with spaces.
     lasting = {"spark.sql.catalogImplementation": "hive", "spark.sql.warehouse.dir": os.path.abspath("spark-warehouse")}
-    return _with_a_worker(local_session(needs_delta, lasting if needs_catalog else {}))
+    return local_session(needs_delta, lasting if needs_catalog else {}, warms_python=True)
 
 
 @contextmanager
-def _with_a_worker(session: AbstractContextManager[SparkSession]) -> Iterator[SparkSession]:
-    """Start the first Python worker at once, on a core that planning the first queries leaves idle."""
-    with session as spark, ThreadPoolExecutor(1) as pool:
-        pool.submit(spark.sparkContext.parallelize([], 1).count)
-        yield spark
+def local_session(
+    needs_delta: bool, overrides: Mapping[str, str], warms_python: bool = False
+) -> Iterator[SparkSession]:
+    """Run Spark on this machine alone, on loopback, with its log kept out of sight unless something breaks.
 
-
-@contextmanager
-def local_session(needs_delta: bool, overrides: Mapping[str, str]) -> Iterator[SparkSession]:
-    """Run Spark on this machine alone, on loopback, with its log kept out of sight unless something breaks."""
+    The JVM starts on one core. With `warms_python`, another one meanwhile loads the pipeline, and starts a worker.
+    """
     find_java()
     with (
         tempfile.TemporaryDirectory(prefix="ddmafs-", ignore_cleanup_errors=True) as scratch,
@@ -63,7 +60,7 @@ def local_session(needs_delta: bool, overrides: Mapping[str, str]) -> Iterator[S
     ):
         settings = {**_local_settings(Path(scratch)), **(_delta_settings() if needs_delta else {}), **overrides}
         try:
-            with _running(SparkConf(loadDefaults=False).setAll(list(settings.items())), jvm_log) as spark:
+            with _running(SparkConf(loadDefaults=False).setAll(list(settings.items())), jvm_log, warms_python) as spark:
                 yield spark
         except Exception as error:
             if not isinstance(error, UserError):
@@ -73,13 +70,17 @@ def local_session(needs_delta: bool, overrides: Mapping[str, str]) -> Iterator[S
 
 
 @contextmanager
-def _running(conf: SparkConf, jvm_log: IO[bytes]) -> Iterator[SparkSession]:
+def _running(conf: SparkConf, jvm_log: IO[bytes], warms_python: bool) -> Iterator[SparkSession]:
     os.environ["PYSPARK_PYTHON"] = sys.executable
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    gateway = launch_gateway(conf, {"stdout": jvm_log, "stderr": jvm_log})
+    meanwhile = _meanwhile if warms_python else nullcontext
+    with meanwhile(daemon.load_product):
+        gateway = launch_gateway(conf, {"stdout": jvm_log, "stderr": jvm_log})
     try:
         # The JVM has the settings from its command line.
-        spark = SparkSession(SparkContext(gateway=gateway))
+        context = SparkContext(gateway=gateway)
+        with meanwhile(lambda: context.parallelize([], 1).count()):
+            spark = SparkSession(context)
         # Spark 4 prints each query error as JSON before it raises it.
         for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
             logging.getLogger(name).disabled = True
@@ -93,6 +94,14 @@ def _running(conf: SparkConf, jvm_log: IO[bytes]) -> Iterator[SparkSession]:
         gateway.proc.communicate()
         # A later session in this process may need other jars, and so a JVM of its own.
         SparkContext._gateway = SparkContext._jvm = None
+
+
+@contextmanager
+def _meanwhile(work: Callable[[], object]) -> Iterator[None]:
+    """Do some work ahead of need, beside a block. If it fails, it will fail again where it is needed."""
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(work)
+        yield
 
 
 def _local_settings(scratch: Path) -> dict[str, str]:
@@ -123,6 +132,8 @@ def _local_settings(scratch: Path) -> dict[str, str]:
         # With any other value, Spark adds up a batch's size after each row that it puts in.
         "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
         "spark.sql.execution.arrow.pyspark.enabled": "true",
+        # It notes where in Python each column was made, with several calls of the JVM.
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
         "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",

@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from datetime import datetime, timezone
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -35,7 +35,7 @@ from ddmafs_spark.io.output.layout import (
     to_json,
 )
 from ddmafs_spark.io.output.lease import Lease
-from ddmafs_spark.io.output.parquet import Table, count_written, with_run_id, write_parquet
+from ddmafs_spark.io.output.parquet import Table, count_written, for_writing, with_run_id, write_parquet
 from ddmafs_spark.io.output.swap import locate, recover, swap
 from ddmafs_spark.io.output.tables import RUNS, Pending, Tables, open_tables, require_delta
 from ddmafs_spark.io.shared import require_shared
@@ -233,7 +233,9 @@ class Output:
     def _write(self, tables: Mapping[str, Table], files: Files, record: Record, n_rows: int | None) -> None:
         attempt = uuid.uuid4().hex
         scratch, n_rows = self.folder.child(f"{STAGED}/{attempt}"), n_rows if ASSIGNMENTS in tables else None
-        tables = {name: with_run_id(table, self.run_id) for name, table in tables.items()}
+        # Python reaches only a classic session's `file:` folders as surely as Spark does.
+        by_workers = not self._has_tables and self.folder.uri.startswith("file:")
+        tables = {name: with_run_id(for_writing(table, by_workers), self.run_id) for name, table in tables.items()}
         if not self._has_tables:
             for name, table in tables.items():
                 write_parquet(table, scratch.child(f"run/{name}"))
@@ -270,7 +272,7 @@ class Output:
         row = {"command": str(record.get("command")), "output": self.folder.uri, "record": to_json(record).decode()}
         return with_run_id(pa.Table.from_pylist([{**row, "finished": datetime.now(timezone.utc)}]), self.run_id)
 
-    def _frame(self, table: Table, folder: Folder) -> DataFrame:
+    def _frame(self, table: Any, folder: Folder) -> DataFrame:
         """Hand a table to Spark by way of a file, which works on every version and has no limit of size."""
         if not isinstance(table, pa.Table):
             return table
