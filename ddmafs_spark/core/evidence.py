@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from ddmafs_spark.core.products import sorted_product
+
 # A count that has faded below this is dropped. Less remembers rare words for longer, in a larger model.
 LEAST_COUNT = 0.02
 
@@ -77,7 +79,7 @@ class Evidence:
     def summed(self, members: sp.csr_matrix) -> "Evidence":
         """Sums of the components, by a (K, N) matrix of what each gives to each sum."""
         vectors = np.array([members.T @ one for one in self.vectors])
-        words = tuple(_sorted(table @ members.astype(np.result_type(table.dtype, np.float32))) for table in self.words)
+        words = tuple(sorted_product(table, members) for table in self.words)
         return Evidence(words, self.tokens @ members, self.documents @ members, vectors)
 
     def regrouped(self, into: np.ndarray, n_components: int) -> "Evidence":
@@ -108,8 +110,11 @@ class Evidence:
 
     def reworded(self, origins: np.ndarray, n_sources: int) -> "Evidence":
         """The counts over another vocabulary, given each word's former index or -1, with room for more sources."""
-        words = selection(origins, self.words[0].shape[0]).astype(np.float64)
-        tables, more = [_sorted(words @ table) for table in self.words], ((0, n_sources - len(self.words)), (0, 0))
+        words = selection(origins, self.words[0].shape[0])
+        tables, more = (
+            [sorted_product(words, table) for table in self.words],
+            ((0, n_sources - len(self.words)), (0, 0)),
+        )
         tables += [sp.csr_matrix(tables[0].shape)] * more[0][1]
         return Evidence.of(tables, np.pad(self.documents.astype(np.float64), more), _padded(self.vectors, more))
 
@@ -122,12 +127,6 @@ def selection(targets: np.ndarray, n_targets: int) -> sp.csr_matrix:
 
 def _sum(first: sp.csr_matrix, second: sp.csr_matrix) -> sp.csr_matrix:
     return first + second if first.nnz and second.nnz else first if first.nnz else second
-
-
-def _sorted(table: sp.csr_matrix) -> sp.csr_matrix:
-    # Two transpositions take less time than sorting each row. The first table is let go before the second.
-    table = table.tocsc()
-    return table.tocsr()
 
 
 def _padded(vectors: np.ndarray, more: tuple[tuple[int, int], ...]) -> np.ndarray:

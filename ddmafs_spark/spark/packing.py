@@ -3,10 +3,15 @@
 import math
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pyarrow as pa
+
+from ddmafs_spark.corpus.rows import pieces
 
 # The rows that go into one row of cells. More take fewer calls, but Parquet's writer holds at least 100 such rows.
 PACKED_BYTES = 2**19
+# The column by which `dealt` cells are shuffled.
+ADDRESS = "ddmafs_address"
 
 
 def packed(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -25,6 +30,33 @@ def unpacked(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for cells in zip(*batch.columns, strict=True):
             streams = (pa.ipc.open_stream(cell.as_buffer(), options=options) for cell in cells)
             yield pa.record_batch([stream.read_next_batch()[0] for stream in streams], batch.schema.names)
+
+
+def dealt(key: str, n_partitions: int, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """`packed` rows with an `ADDRESS`, which is the same for all rows that agree in a column of hashes."""
+    addresses = _addresses(n_partitions)
+    for piece in pieces(batches):
+        bound_for = (piece[key].fill_null(0).to_numpy() % n_partitions).astype(np.uint16)
+        [rows] = piece.take(np.argsort(bound_for, kind="stable")).to_batches()
+        sizes = np.bincount(bound_for, minlength=n_partitions)
+        for address, end, size in zip(addresses, np.cumsum(sizes), sizes, strict=True):
+            for cells in packed([rows.slice(end - size, size)]):
+                columns = [*cells.columns, pa.array(np.full(len(cells), address))]
+                yield pa.record_batch(columns, [*cells.schema.names, ADDRESS])
+
+
+def _addresses(n_partitions: int) -> np.ndarray:
+    """An int32 that Spark sends to each partition, by its Murmur3 hash. With any others, some would get none."""
+
+    def turned(bits: np.ndarray, n: int) -> np.ndarray:
+        return (bits << n) | (bits >> (32 - n))
+
+    tried, word = np.arange(30 * n_partitions, dtype=np.uint32), np.uint32
+    bits = turned(tried * word(0xCC9E2D51), 15) * word(0x1B873593)
+    bits = (turned(bits ^ word(42), 13) * word(5) + word(0xE6546B64)) ^ word(4)
+    for shift, factor in (16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1):
+        bits = (bits ^ (bits >> shift)) * word(factor)
+    return np.unique(bits.view(np.int32) % n_partitions, return_index=True)[1].astype(np.int32)
 
 
 def _cell(column: pa.Array) -> bytes:

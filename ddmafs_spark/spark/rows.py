@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type
-from pyspark.sql.types import ArrayType, BinaryType, DataType, StructField, StructType
+from pyspark.sql.types import ArrayType, BinaryType, DataType, LongType, StructField, StructType
 
 from ddmafs_spark.corpus.rows import (
     BATCH_ROWS,
@@ -25,13 +25,15 @@ from ddmafs_spark.corpus.rows import (
 from ddmafs_spark.io.collect import to_arrow
 from ddmafs_spark.io.connect import is_connect
 from ddmafs_spark.io.folder import Folder
-from ddmafs_spark.spark.packing import packed, unpacked
+from ddmafs_spark.spark.packing import ADDRESS, dealt, packed, unpacked
 from ddmafs_spark.spark.stage import Stage
 
 Work = Callable[[Iterable[pa.RecordBatch]], Iterable[pa.RecordBatch]]
 
 # The driver adds up the summaries of so many partitions sooner than a shuffle and another stage would.
 FEW_PARTITIONS = 4
+# Rows are shuffled packed to at most this many partitions. With more, a cell would hold too few to pay for itself.
+MOST_DEALT = 1000
 _PLAIN_TYPES = (
     "string",
     "boolean",
@@ -60,7 +62,7 @@ class SparkRows(Rows):
 
     Spark hands rows to Python cell by cell, and an array column that is all null takes time quadratic in the batch.
     So columns with one value in every row stay out of the DataFrame, and join each piece in Python.
-    For the same reason, work is left `pending` until Spark needs the rows, and they are staged packed.
+    For the same reason, work is left `pending` until Spark needs the rows, and they are staged and shuffled packed.
     """
 
     varying: DataFrame
@@ -124,8 +126,11 @@ class SparkRows(Rows):
         return SparkRows(self.frame.unionByName(other.frame), self.stage)
 
     def repartition_by(self, *columns: str) -> "SparkRows":
-        keys = [F.col(name) for name in columns if name not in self.constants] or [F.lit(0)]
-        return SparkRows(self._done.repartition(self.stage.partitions, *keys), self.stage, self.constants)
+        n, keys = self.stage.partitions, [name for name in columns if name not in self.constants]
+        if self.pending and n <= MOST_DEALT and [self._schema[name].dataType for name in keys] == [LongType()]:
+            cells = self._then(partial(dealt, keys[0], n), self._cells.add(ADDRESS, "integer"))._done
+            return replace(self, varying=cells.repartition(n, ADDRESS).drop(ADDRESS), pending=self._unpacking)
+        return SparkRows(self._done.repartition(n, *(list(map(_named, keys)) or [F.lit(0)])), self.stage, self.constants)
 
     def _gathered_by(self, *columns: str) -> Rows:
         return LocalRows(self.collect()) if self.stage.partitions <= FEW_PARTITIONS else self.repartition_by(*columns)
@@ -134,8 +139,8 @@ class SparkRows(Rows):
         # A task gets all its packed rows at once. Files are read in parts of a bounded size, but a cache is not.
         if not self.pending or self.stage.folder is None:
             return SparkRows(self.stage.persist(self._done, name), self.stage, self.constants)
-        cells = self._then(packed, StructType([StructField(one, BinaryType()) for one in self._schema.names]))._done
-        return replace(self, varying=self.stage.persist(cells, name), pending=Pending(unpacked, self._schema))
+        cells = self._then(packed, self._cells)._done
+        return replace(self, varying=self.stage.persist(cells, name), pending=self._unpacking)
 
     def map_once(self, transform: PartitionTransform, schema: pa.Schema, folder: Folder) -> "SparkRows":
         place = folder.child("rows")
@@ -160,6 +165,15 @@ class SparkRows(Rows):
     @property
     def _schema(self) -> StructType:
         return (self.pending or self.varying).schema
+
+    @property
+    def _cells(self) -> StructType:
+        """The schema of these rows when they are packed."""
+        return StructType([StructField(name, BinaryType()) for name in self._schema.names])
+
+    @property
+    def _unpacking(self) -> Pending:
+        return Pending(unpacked, self._schema)
 
     @cached_property
     def _done(self) -> DataFrame:

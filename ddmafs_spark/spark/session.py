@@ -73,6 +73,8 @@ def local_session(
 def _running(conf: SparkConf, jvm_log: IO[bytes], warms_python: bool) -> Iterator[SparkSession]:
     os.environ["PYSPARK_PYTHON"] = sys.executable
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    # Large pages, where glibc has them, for the JVM's Arrow buffers and the tables that the workers load for a sweep.
+    os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
     meanwhile = _meanwhile if warms_python else nullcontext
     with meanwhile(daemon.load_product):
         gateway = launch_gateway(conf, {"stdout": jvm_log, "stderr": jvm_log})
@@ -125,8 +127,6 @@ def _local_settings(scratch: Path) -> dict[str, str]:
         "spark.python.daemon.module": daemon.__name__,
         # Queries set this by themselves. RDDs share their workers only if they have the same environment.
         "spark.executorEnv.SPARK_SIMPLIFIED_TRACEBACK": "1",
-        # Large pages for the workers too, where glibc has them: a sweep reads all over a table that it has just loaded.
-        "spark.executorEnv.GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"),
         "spark.python.unix.domain.socket.enabled": str(len(str(scratch)) <= _LONGEST_SOCKET_FOLDER).lower(),
         "spark.python.unix.domain.socket.dir": str(scratch),
         # With any other value, Spark adds up a batch's size after each row that it puts in.
@@ -151,7 +151,9 @@ def _java_options(scratch: Path) -> str:
     compiler = " ".join(f"-XX:Tier4{name}Threshold={count}" for name, count in hot.items())
     # Large pages spare a growing heap most of its page faults. Only Linux has the option.
     pages = "-XX:+UseTransparentHugePages" if sys.platform == "linux" else ""
-    return f"{files} {arrow} {compiler} {pages} -XX:+UseParallelGC -XX:MetaspaceSize=256m"
+    # Spark's classes have far more names than the JVM expects, which slows each look-up as they load.
+    names = "-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockExperimentalVMOptions -XX:SymbolTableSize=1048576"
+    return f"{files} {arrow} {compiler} {pages} {names} -XX:+UseParallelGC -XX:MetaspaceSize=256m"
 
 
 def _heap_megabytes() -> int:

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ddmafs_spark.core.evidence import selection
+from ddmafs_spark.core.products import sorted_product
 from ddmafs_spark.core.results import Fit
 from ddmafs_spark.model.topics import TopicModel
 
@@ -37,11 +38,10 @@ def word_scores(fit: Fit, group_of: np.ndarray, n_groups: int, child_of: np.ndar
     `group_of` is each component's group. With `child_of`, each component's part of its group, a word scores by how
     evenly the parts share it. Only each group's best words are kept, and a row's entries stand best first.
     """
-    members = selection(group_of, n_groups).T.tocsr()
     scores = sp.csr_matrix((n_groups, fit.evidence.words[0].shape[0]))
     for sources in ~fit.parameters.is_long, fit.parameters.is_long:
-        counts = fit.evidence.pooled(sources).T
-        part = _divergence(members @ counts, fit.evidence.documents[sources].sum())
+        counts = fit.evidence.pooled(sources)
+        part = _divergence(_by_group(counts, group_of, n_groups), fit.evidence.documents[sources].sum())
         scores += part if child_of is None else part.multiply(_sharing(counts, group_of, n_groups, child_of))
     scores.sort_indices()
     best = [
@@ -84,10 +84,13 @@ def _of_level(model: TopicModel, level: int) -> LevelScores:
     return LevelScores(plain, word_scores(model.fit, group_of[finest_of], len(ids), child_of[finest_of]))
 
 
-def _divergence(counts: sp.spmatrix, n_documents: int) -> sp.csr_matrix:
+def _by_group(counts: sp.csr_matrix, group_of: np.ndarray, n_groups: int) -> sp.csr_matrix:
+    """(groups, V) sums of (V, K) counts."""
+    return sorted_product(counts, selection(group_of, n_groups)).T.tocsr().astype(np.float64, copy=False)
+
+
+def _divergence(cells: sp.csr_matrix, n_documents: int) -> sp.csr_matrix:
     """Scaled by the root of the documents' length: a word is a far smaller share of an article than of a post."""
-    cells = sp.csr_matrix(counts)
-    cells.eliminate_zeros()
     of_word, total = np.asarray(cells.sum(axis=0)).ravel(), cells.data.sum()
     length, ends = total / max(n_documents, 1), cells.indptr[1:-1]
     # A group at a time and in place, or this would be the driver's peak of memory on a large corpus.
@@ -100,14 +103,13 @@ def _divergence(counts: sp.spmatrix, n_documents: int) -> sp.csr_matrix:
     return cells
 
 
-def _sharing(counts: sp.spmatrix, group_of: np.ndarray, n_groups: int, child_of: np.ndarray) -> sp.csr_matrix:
+def _sharing(counts: sp.csr_matrix, group_of: np.ndarray, n_groups: int, child_of: np.ndarray) -> sp.csr_matrix:
     """(groups, V) a factor that is 1 for a word that all of a group's children use alike, and small for one child's.
 
     With a child's weight a and the word's share p of it, the breadth (Σ a √p)² / Σ a p is the weight of the children
     that use the word. The factor is its square, times what weighing children by a and not by size does to the share.
     """
-    cells = sp.csr_matrix(selection(child_of, child_of.max() + 1).T @ counts, dtype=np.float64)
-    cells.eliminate_zeros()
+    cells = _by_group(counts, child_of, child_of.max() + 1)
     sizes, parent_of = np.asarray(cells.sum(axis=1)).ravel(), np.zeros(cells.shape[0], np.intp)
     parent_of[child_of] = group_of
     shares = sp.diags(1 / np.where(sizes > 0, sizes, 1)) @ cells
