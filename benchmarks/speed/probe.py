@@ -10,24 +10,34 @@ from pathlib import Path
 from typing import Any
 
 from ddmafs_spark.cli import main
-from ddmafs_spark.spark.rdd_engine import RddEngine
 from ddmafs_spark.spark.session import local_session
 
-_run = RddEngine.run
 _sweeps: list[tuple[int, int, float]] = []
 
 
-def _weighed_run(engine: RddEngine, task: Any, parameters: Any) -> Any:
-    result, started = _run(engine, task, parameters), time.perf_counter()
-    _sweeps.append((len(pickle.dumps(parameters, 5)), len(pickle.dumps(result, 5)), time.perf_counter() - started))
-    return result
+def _pickled_bytes(value: object) -> int:
+    """Arrays are counted where they lie, since a copy would add to the driver's peak of memory."""
+    arrays: list[pickle.PickleBuffer] = []
+    return len(pickle.dumps(value, 5, buffer_callback=arrays.append)) + sum(memoryview(one).nbytes for one in arrays)
+
+
+def _weigh_sweeps() -> None:
+    from ddmafs_spark.spark.rdd_engine import RddEngine
+
+    def weighed(engine: RddEngine, task: Any, parameters: Any) -> Any:
+        result, started = run(engine, task, parameters), time.perf_counter()
+        _sweeps.append((_pickled_bytes(parameters), _pickled_bytes(result), time.perf_counter() - started))
+        return result
+
+    run = RddEngine.run
+    RddEngine.run = weighed  # type: ignore[method-assign, assignment]
 
 
 def _seconds_in_jobs(events: list[dict[str, Any]]) -> float:
-    """The time during which at least one job was running."""
+    """The time during which at least one job was running. The first only starts a worker, and is part of start-up."""
     running, last, total = 0, 0, 0
     for event in events:
-        if event["Event"] in ("SparkListenerJobStart", "SparkListenerJobEnd"):
+        if event["Event"] in ("SparkListenerJobStart", "SparkListenerJobEnd") and event["Job ID"]:
             now = event.get("Submission Time") or event["Completion Time"]
             total += (now - last) * (running > 0)
             running, last = running + (1 if "Submission Time" in event else -1), now
@@ -35,12 +45,12 @@ def _seconds_in_jobs(events: list[dict[str, Any]]) -> float:
 
 
 if __name__ == "__main__":
-    RddEngine.run = _weighed_run  # type: ignore[method-assign, assignment]
     with tempfile.TemporaryDirectory() as folder:
         logging = {"enabled": "true", "dir": folder, "compress": "false", "rolling.enabled": "false"}
         # The product's own local session lifts the limit on results. A cluster's has it.
         settings = {"spark.driver.maxResultSize": "1g", **{f"spark.eventLog.{k}": v for k, v in logging.items()}}
-        with local_session(False, settings):
+        with local_session(False, settings, warms_python=True):
+            _weigh_sweeps()
             main(["fit", "--engine", "rdd", *sys.argv[2:]])
         events = list(map(json.loads, next(Path(folder).glob("local-*")).read_text().splitlines()))
     sent, returned, probing = map(sum, zip(*_sweeps, strict=True))

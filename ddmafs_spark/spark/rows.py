@@ -130,7 +130,8 @@ class SparkRows(Rows):
         if self.pending and n <= MOST_DEALT and [self._schema[name].dataType for name in keys] == [LongType()]:
             cells = self._then(partial(dealt, keys[0], n), self._cells.add(ADDRESS, "integer"))._done
             return replace(self, varying=cells.repartition(n, ADDRESS).drop(ADDRESS), pending=self._unpacking)
-        return SparkRows(self._done.repartition(n, *(list(map(_named, keys)) or [F.lit(0)])), self.stage, self.constants)
+        by = [_named(name) for name in keys] or [F.lit(0)]
+        return SparkRows(self._done.repartition(n, *by), self.stage, self.constants)
 
     def _gathered_by(self, *columns: str) -> Rows:
         return LocalRows(self.collect()) if self.stage.partitions <= FEW_PARTITIONS else self.repartition_by(*columns)

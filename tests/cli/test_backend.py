@@ -85,3 +85,9 @@ def test_an_active_session_is_used(spark, here, capsys):
     main(["fit", "--short=posts.csv", "--out=out"])
     assert "Using Spark, because a session is active" in capsys.readouterr().err
     assert ddmafs_record(here)["versions"]["spark"] == spark.version
+
+
+def test_the_choice_of_a_backend_loads_no_pipeline():
+    code = "import sys, ddmafs_spark.cli.backend, ddmafs_spark.spark.session; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split()
+    assert not {"numba", "scipy", "ddmafs_spark.pipeline"}.intersection(loaded)

@@ -9,7 +9,7 @@ import pytest
 
 from ddmafs_spark.io.folder import open_folder
 from ddmafs_spark.spark import packing
-from ddmafs_spark.spark.rows import SparkRows
+from ddmafs_spark.spark.rows import FEW_PARTITIONS, SparkRows
 from ddmafs_spark.spark.stage import Stage
 
 NOON = datetime(2025, 3, 1, 12, tzinfo=timezone.utc)
@@ -51,3 +51,34 @@ def test_staged_rows_keep_their_values_and_types_whatever_is_done_with_them_next
     if has_folder:
         assert pq.read_table(tmp_path / "rows").num_rows == 2
     stage.close()
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("n_partitions", [1, 2, 7])
+def test_packed_rows_are_shuffled_evenly_with_equal_keys_together(spark, n_partitions):
+    def keys_of(piece):
+        return pa.table({"key": [None if n == 0 else (n % 70 - 35) * (2**55 + 1) for n in piece["id"].to_pylist()]})
+
+    def described(pieces):
+        rows = pa.concat_tables(pieces)
+        yield pa.table({"ids": [rows["id"].to_pylist()], "keys": [rows["key"].drop_null().unique().to_pylist()]})
+
+    rows = SparkRows(spark.range(700, numPartitions=2), Stage(spark, None, n_partitions))
+    shuffled = rows.extend(keys_of, pa.schema({"key": pa.int64()})).repartition_by("key")
+    assert shuffled.varying.count() == 2 * n_partitions
+    lists = pa.schema(dict.fromkeys(("ids", "keys"), pa.list_(pa.int64())))
+    found = shuffled.map_partitions(described, lists).collect()
+    assert sorted(pc.list_flatten(found["ids"]).to_pylist()) == list(range(700))
+    assert pc.list_value_length(found["keys"]).to_pylist() == [70 // n_partitions] * n_partitions
+
+
+@pytest.mark.parametrize("n_partitions", [FEW_PARTITIONS, FEW_PARTITIONS + 1])
+def test_summaries_add_up_alike_on_the_driver_and_after_a_shuffle(spark, n_partitions):
+    def summed(table):
+        sums = table.group_by("group").aggregate([("n", "sum")])
+        return pa.table({"group": sums["group"], "n": sums["n_sum"]})
+
+    frame = spark.range(100, numPartitions=3).selectExpr("id % 2 AS group", "id AS n")
+    schema = pa.schema({"group": pa.int64(), "n": pa.int64()})
+    found = SparkRows(frame, Stage(spark, None, n_partitions)).aggregate(summed, summed, schema, by=["group"])
+    assert found.sort_by("group").to_pydict() == {"group": [0, 1], "n": [2450, 2500]}

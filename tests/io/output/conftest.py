@@ -8,6 +8,11 @@ TABLES = "assignments", "clusters"
 
 
 @pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
 def publish():
     """Publish a tiny run in which every file and row holds the run's id."""
 

@@ -14,11 +14,6 @@ from ddmafs_spark.io.output import Output, open_run, require_same_input
 from ddmafs_spark.io.output.history import MODELS_KEPT
 
 
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
 def test_parquet_holds_the_latest_run_alone(out, publish):
     publish(out, "one", tables=["assignments", "volume"])
     publish(out, "two", tables=["assignments"])
