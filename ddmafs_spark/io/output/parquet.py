@@ -86,6 +86,7 @@ def _write_in_workers(rows: Rows, folder: Folder) -> None:
     for number, name in enumerate(filter(folder.child(_ATTEMPTS).exists, names)):
         folder.move(f"{_ATTEMPTS}/{name}", _part(number))
     folder.delete(_ATTEMPTS)
+    folder.write("_SUCCESS", b"")  # Spark's own writer leaves it, and schedulers wait for it.
 
 
 def _write_pieces(folder: Folder, pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
