@@ -9,22 +9,25 @@ from ddmafs_spark.core.method import Adaptive
 from ddmafs_spark.core.paper import Paper
 from ddmafs_spark.core.results import Fit, TraceRow
 from ddmafs_spark.core.search.moves import Watch
+from ddmafs_spark.pipeline.heap import Heap
 from ddmafs_spark.pipeline.runtime import Runtime
 
 
 def sample(corpus: Corpus, fingerprint: str, settings: FitSettings, runtime: Runtime) -> tuple[Fit, list[TraceRow]]:
     """Fit the corpus, from its checkpoint if there is one."""
-    checkpoints, trace = runtime.checkpoints, list[TraceRow]()
+    checkpoints, trace, heap = runtime.checkpoints, list[TraceRow](), Heap()
     with runtime.progress.sweeps() as show:
 
         def watch(position: loop.Position[Any], steps_left: int) -> None:
             if checkpoints:
                 checkpoints.offer(position, fingerprint)
+            heap.trim()
             trace[:] = position.trace
             is_searching = bool(trace) and trace[-1].phase == "search"
             show(trace, None if is_searching else steps_left)
 
         def watch_search(row: TraceRow) -> None:
+            heap.trim()
             trace.append(row)
             show(trace, None)
 
