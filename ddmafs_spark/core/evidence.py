@@ -111,11 +111,9 @@ class Evidence:
     def reworded(self, origins: np.ndarray, n_sources: int) -> "Evidence":
         """The counts over another vocabulary, given each word's former index or -1, with room for more sources."""
         words = selection(origins, self.words[0].shape[0])
-        tables, more = (
-            [sorted_product(words, table) for table in self.words],
-            ((0, n_sources - len(self.words)), (0, 0)),
-        )
-        tables += [sp.csr_matrix(tables[0].shape)] * more[0][1]
+        tables, n_new = [sorted_product(words, table) for table in self.words], n_sources - len(self.words)
+        tables += [sp.csr_matrix(tables[0].shape)] * n_new
+        more = (0, n_new), (0, 0)
         return Evidence.of(tables, np.pad(self.documents.astype(np.float64), more), _padded(self.vectors, more))
 
 

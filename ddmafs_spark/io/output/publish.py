@@ -10,11 +10,12 @@ from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from datetime import datetime, timezone
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from ddmafs_spark.config.output import OutputSettings
+from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io import tracking
 from ddmafs_spark.io.folder import Folder, open_folder
@@ -272,8 +273,9 @@ class Output:
         row = {"command": str(record.get("command")), "output": self.folder.uri, "record": to_json(record).decode()}
         return with_run_id(pa.Table.from_pylist([{**row, "finished": datetime.now(timezone.utc)}]), self.run_id)
 
-    def _frame(self, table: Any, folder: Folder) -> DataFrame:
+    def _frame(self, table: Table, folder: Folder) -> DataFrame:
         """Hand a table to Spark by way of a file, which works on every version and has no limit of size."""
+        assert not isinstance(table, Rows), "workers write only Parquet folders"
         if not isinstance(table, pa.Table):
             return table
         write_parquet(table, folder)
