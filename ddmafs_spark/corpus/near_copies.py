@@ -133,8 +133,9 @@ def _post(records: np.ndarray, addresses: np.ndarray) -> pa.Table:
     """A row of `_MAIL` for each address."""
     order = np.argsort(addresses)
     distinct, firsts = np.unique(addresses[order], return_index=True)
-    parts = np.split(order, firsts[1:])[: len(distinct)]
-    return pa.table([distinct, [records.take(part).tobytes() for part in parts]], schema=_MAIL)
+    edges, data = np.r_[firsts, len(order)] * records.itemsize, records.take(order).view(np.uint8)
+    cells = pa.Array.from_buffers(pa.large_binary(), len(distinct), [None, pa.py_buffer(edges), pa.py_buffer(data)])
+    return pa.table([distinct, cells], schema=_MAIL)
 
 
 def _receive(pieces: Iterator[pa.Table], kind: np.dtype) -> Iterator[tuple[int, np.ndarray]]:

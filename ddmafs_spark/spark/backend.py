@@ -121,7 +121,8 @@ def place(
         require_shared(spark, folder, f"--work-dir {settings.work_dir}")
     cores = CONNECT_CORES if is_connect(spark) else spark.sparkContext.defaultParallelism
     shuffle, sweep = (settings.partitions or _waves(size, each, cores) for each in (SHUFFLE_BYTES, SWEEP_BYTES))
-    stage = Stage(spark, folder, max(shuffle, math.ceil(size / SHUFFLE_BYTES)), stages_functions=engine == "dataframe")
+    shuffle = max(shuffle, math.ceil(size / SHUFFLE_BYTES))
+    stage = Stage(spark, folder, shuffle, stages_functions=engine == "dataframe", spools=can_spool(folder, master))
     has_few_files, frame = len(frame.inputFiles()) < cores, frame.drop(*constants)
     # A compressed file, a CSV file and a small Parquet file are each read by one task.
     if size > AUTO_DRIVER_BYTES and has_few_files:
@@ -135,9 +136,17 @@ def place(
 
 def in_process_bytes(master: str | None, memory: int, keeps_columns: bool) -> int:
     """The most text that `auto` gives the driver. Kept columns are not measured, and may dwarf the text."""
-    is_local = master is not None and master.partition("[")[0] == "local"
-    roomy = min(LOCAL_DRIVER_BYTES, memory // MEMORY_FOR_A_BYTE) if is_local and not keeps_columns else 0
+    roomy = min(LOCAL_DRIVER_BYTES, memory // MEMORY_FOR_A_BYTE) if _is_local(master) and not keeps_columns else 0
     return max(AUTO_DRIVER_BYTES, roomy)
+
+
+def can_spool(folder: Folder | None, master: str | None) -> bool:
+    """Whether all workers share a disk that has the folder. A Volume has a local path too, but is an object store."""
+    return folder is not None and folder.uri.startswith("file:") and _is_local(master)
+
+
+def _is_local(master: str | None) -> bool:
+    return master is not None and master.partition("[")[0] == "local"
 
 
 def _union(left: DataFrame, right: DataFrame) -> DataFrame:

@@ -7,42 +7,47 @@ import numpy as np
 import pyarrow as pa
 
 from ddmafs_spark.corpus.rows import pieces
+from ddmafs_spark.spark.cells import CellWriter, cell_writer, from_cell
 
-# The rows that go into one row of cells. More take fewer calls, but Parquet's writer holds at least 100 such rows.
-PACKED_BYTES = 2**19
 # The column by which `dealt` cells are shuffled.
 ADDRESS = "ddmafs_address"
 
 
-def packed(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """The same columns as binary ones, in which a cell is a compressed Arrow stream."""
-    for batch in filter(len, batches):
-        size = math.ceil(len(batch) * PACKED_BYTES / max(batch.nbytes, 1))
-        starts = range(0, len(batch), size)
-        cells = [pa.array([_cell(column.slice(at, size)) for at in starts], pa.binary()) for column in batch.columns]
-        yield pa.record_batch(cells, batch.schema.names)
+def packed(spool: str | None, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """The same columns as binary ones, of cells."""
+    with cell_writer(spool) as writer:
+        yield from (_cells(writer, batch) for batch in filter(len, batches))
 
 
 def unpacked(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """The rows that were `packed`, with those of their columns that are given."""
-    options = pa.ipc.IpcReadOptions(use_threads=False)
     for batch in batches:
         for cells in zip(*batch.columns, strict=True):
-            streams = (pa.ipc.open_stream(cell.as_buffer(), options=options) for cell in cells)
-            yield pa.record_batch([stream.read_next_batch()[0] for stream in streams], batch.schema.names)
+            yield pa.record_batch([from_cell(cell.as_buffer()) for cell in cells], batch.schema.names)
 
 
-def dealt(key: str, n_partitions: int, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def dealt(
+    spool: str | None, key: str, n_partitions: int, batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
     """`packed` rows with an `ADDRESS`, which is the same for all rows that agree in a column of hashes."""
     addresses = _addresses(n_partitions)
-    for piece in pieces(batches):
-        bound_for = (piece[key].fill_null(0).to_numpy() % n_partitions).astype(np.uint16)
-        [rows] = piece.take(np.argsort(bound_for, kind="stable")).to_batches()
-        sizes = np.bincount(bound_for, minlength=n_partitions)
-        for address, end, size in zip(addresses, np.cumsum(sizes), sizes, strict=True):
-            for cells in packed([rows.slice(end - size, size)]):
-                columns = [*cells.columns, pa.array(np.full(len(cells), address))]
-                yield pa.record_batch(columns, [*cells.schema.names, ADDRESS])
+    with cell_writer(spool) as writer:
+        for piece in pieces(batches):
+            bound_for = (piece[key].fill_null(0).to_numpy() % n_partitions).astype(np.uint16)
+            [rows] = piece.take(np.argsort(bound_for, kind="stable")).to_batches()
+            sizes = np.bincount(bound_for, minlength=n_partitions)
+            for address, end, size in zip(addresses, np.cumsum(sizes), sizes, strict=True):
+                if size:
+                    cells = _cells(writer, rows.slice(end - size, size))
+                    columns = [*cells.columns, pa.array(np.full(len(cells), address))]
+                    yield pa.record_batch(columns, [*cells.schema.names, ADDRESS])
+
+
+def _cells(writer: CellWriter, batch: pa.RecordBatch) -> pa.RecordBatch:
+    size = math.ceil(len(batch) * writer.row_bytes / max(batch.nbytes, 1))
+    starts = range(0, len(batch), size)
+    cells = [pa.array([writer.cell(column.slice(at, size)) for at in starts], pa.binary()) for column in batch.columns]
+    return pa.record_batch(cells, batch.schema.names)
 
 
 def _addresses(n_partitions: int) -> np.ndarray:
@@ -57,11 +62,3 @@ def _addresses(n_partitions: int) -> np.ndarray:
     for shift, factor in (16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1):
         bits = (bits ^ (bits >> shift)) * word(factor)
     return np.unique(bits.view(np.int32) % n_partitions, return_index=True)[1].astype(np.int32)
-
-
-def _cell(column: pa.Array) -> bytes:
-    batch, sink = pa.record_batch([column], [""]), pa.BufferOutputStream()
-    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-    with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
-        writer.write_batch(batch)
-    return sink.getvalue().to_pybytes()

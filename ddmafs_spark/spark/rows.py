@@ -1,5 +1,6 @@
 """`Rows` on a Spark DataFrame. It uses no RDD and no SparkContext, so it also runs on Spark Connect."""
 
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -63,12 +64,14 @@ class SparkRows(Rows):
     Spark hands rows to Python cell by cell, and an array column that is all null takes time quadratic in the batch.
     So columns with one value in every row stay out of the DataFrame, and join each piece in Python.
     For the same reason, work is left `pending` until Spark needs the rows, and they are staged and shuffled packed.
+    `passing` names the spools that were written on the way here, which can go once these rows are stored.
     """
 
     varying: DataFrame
     stage: Stage
     constants: Mapping[str, pa.Scalar] = field(default_factory=dict)
     pending: Pending | None = None
+    passing: tuple[str, ...] = ()
 
     @property
     def frame(self) -> DataFrame:
@@ -90,7 +93,7 @@ class SparkRows(Rows):
         if not varying:
             return SparkRows(self.frame.select(*map(_named, columns)), self.stage)
         constants = {name: one for name, one in self.constants.items() if name in columns}
-        if not self.pending or self.pending.work is not unpacked:
+        if not self._are_packed:
             return SparkRows(self._done.select(*map(_named, varying)), self.stage, constants)
         pending = Pending(unpacked, StructType([self._schema[name] for name in varying]))
         return SparkRows(self.varying.select(*map(_named, varying)), self.stage, constants, pending)
@@ -119,17 +122,26 @@ class SparkRows(Rows):
 
     def map_partitions(self, transform: PartitionTransform, schema: pa.Schema) -> "SparkRows":
         work = partial(_on_pieces, partial(_transform, transform, schema), self.constants)
-        return SparkRows(self._then(work, from_arrow_schema(schema))._done, self.stage)
+        rows = replace(self._then(work, from_arrow_schema(schema)), constants={})
+        # These rows are mostly large already. Packing them pays only if it keeps them out of Spark.
+        return rows if self.stage.spools else SparkRows(rows._done, self.stage)
 
     def union(self, other: Rows) -> "SparkRows":
         assert isinstance(other, SparkRows)
+        if self.stage.spools and self.pending and other.pending and not (self.constants or other.constants):
+            name = _passing_name()
+            mine, theirs = (one.varying if one._are_packed else one._packed(name) for one in (self, other))
+            cells = mine.unionByName(theirs)
+            return SparkRows(cells, self.stage, {}, self._unpacking, (*self.passing, *other.passing, name))
         return SparkRows(self.frame.unionByName(other.frame), self.stage)
 
     def repartition_by(self, *columns: str) -> "SparkRows":
         n, keys = self.stage.partitions, [name for name in columns if name not in self.constants]
         if self.pending and n <= MOST_DEALT and [self._schema[name].dataType for name in keys] == [LongType()]:
-            cells = self._then(partial(dealt, keys[0], n), self._cells.add(ADDRESS, "integer"))._done
-            return replace(self, varying=cells.repartition(n, ADDRESS).drop(ADDRESS), pending=self._unpacking)
+            name = _passing_name()
+            deal = partial(dealt, self.stage.spool(name), keys[0], n)
+            cells = self._then(deal, self._cells.add(ADDRESS, "integer"))._done.repartition(n, ADDRESS).drop(ADDRESS)
+            return SparkRows(cells, self.stage, self.constants, self._unpacking, (*self.passing, name))
         by = [_named(name) for name in keys] or [F.lit(0)]
         return SparkRows(self._done.repartition(n, *by), self.stage, self.constants)
 
@@ -140,13 +152,13 @@ class SparkRows(Rows):
         # A task gets all its packed rows at once. Files are read in parts of a bounded size, but a cache is not.
         if not self.pending or self.stage.folder is None:
             return SparkRows(self.stage.persist(self._done, name), self.stage, self.constants)
-        cells = self._then(packed, self._cells)._done
-        return replace(self, varying=self.stage.persist(cells, name), pending=self._unpacking)
+        cells = self.stage.persist_cells(self._packed(name), name, self.passing)
+        return SparkRows(cells, self.stage, self.constants, self._unpacking)
 
     def map_once(self, transform: PartitionTransform, schema: pa.Schema, folder: Folder) -> "SparkRows":
         place = folder.child("rows")
         if not folder.exists("done"):
-            self.map_partitions(transform, schema).varying.write.mode("overwrite").parquet(place.uri)
+            self.map_partitions(transform, schema)._done.write.mode("overwrite").parquet(place.uri)
             folder.write("done", b"")
         return SparkRows(self.stage.spark.read.schema(from_arrow_schema(schema)).parquet(place.pattern), self.stage)
 
@@ -168,6 +180,10 @@ class SparkRows(Rows):
         return (self.pending or self.varying).schema
 
     @property
+    def _are_packed(self) -> bool:
+        return self.pending is not None and self.pending.work is unpacked
+
+    @property
     def _cells(self) -> StructType:
         """The schema of these rows when they are packed."""
         return StructType([StructField(name, BinaryType()) for name in self._schema.names])
@@ -181,10 +197,17 @@ class SparkRows(Rows):
         """The rows without their constants."""
         if not self.pending:
             return self.varying
-        return self.varying.mapInArrow(self.stage.ship(self.pending.work), self.pending.schema)
+        return self.varying.mapInArrow(self.stage.ship(partial(_both, self.pending.work, _small)), self.pending.schema)
+
+    def _packed(self, name: str) -> DataFrame:
+        return self._then(partial(packed, self.stage.spool(name)), self._cells)._done
 
     def _then(self, work: Work, schema: StructType) -> "SparkRows":
         return replace(self, pending=Pending(partial(_both, self.pending.work, work) if self.pending else work, schema))
+
+
+def _passing_name() -> str:
+    return f"passing-{uuid.uuid4().hex}"
 
 
 def _named(*path: str) -> Column:
@@ -207,7 +230,11 @@ def _on_pieces(
     transform: PartitionTransform, constants: Mapping[str, pa.Scalar], batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     for table in transform(_with_constants(piece, constants) for piece in pieces(batches)):
-        yield from table.to_batches(BATCH_ROWS)
+        yield from table.to_batches()
+
+
+def _small(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    return (batch.slice(at, BATCH_ROWS) for batch in batches for at in range(0, len(batch), BATCH_ROWS))
 
 
 def _with_constants(piece: pa.Table, constants: Mapping[str, pa.Scalar]) -> pa.Table:

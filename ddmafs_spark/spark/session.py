@@ -51,7 +51,8 @@ def local_session(
 ) -> Iterator[SparkSession]:
     """Run Spark on this machine alone, on loopback, with its log kept out of sight unless something breaks.
 
-    The JVM starts on one core. With `warms_python`, another one meanwhile loads the pipeline, and starts a worker.
+    The JVM starts, and plans its first query, on one core. With `warms_python`, another one loads the pipeline during
+    the start, and a worker during the planning.
     """
     find_java()
     with (
@@ -81,13 +82,13 @@ def _running(conf: SparkConf, jvm_log: IO[bytes], warms_python: bool) -> Iterato
     try:
         # The JVM has the settings from its command line.
         context = SparkContext(gateway=gateway)
-        with meanwhile(lambda: context.parallelize([], 1).count()):
-            spark = SparkSession(context)
+        spark = SparkSession(context)
         # Spark 4 prints each query error as JSON before it raises it.
         for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
             logging.getLogger(name).disabled = True
         try:
-            yield spark
+            with meanwhile(lambda: context.parallelize([], 1).count()):
+                yield spark
         finally:
             spark.stop()
     finally:
