@@ -74,18 +74,30 @@ def log_normalisers(lifts: Lifts, backgrounds: np.ndarray, is_open: np.ndarray) 
 
 
 @compiled
+def exp_cells(lifts: Lifts) -> tuple[np.ndarray, np.ndarray]:
+    """For each sparse cell, the lift of its shared row and its own, without the word's offset."""
+    rows, dense, indptr, topics, excess = lifts.rows, lifts.dense, lifts.indptr, lifts.topics, lifts.excess
+    floors, owns = np.empty(len(topics), F32), np.empty(len(topics), F32)
+    for v in range(len(rows)):
+        for cell in range(np.uint32(indptr[v]), np.uint32(indptr[v + 1])):
+            floors[cell] = dense[np.uint32(rows[v]), np.uint32(topics[cell])]
+    # In a loop of their own, the powers take vector instructions.
+    for at in range(len(floors)):
+        floors[at], owns[at] = exp(floors[at]), exp(floors[at] + excess[at])
+    return floors, owns
+
+
+@compiled
 def _lifted_totals(lifts: Lifts, backgrounds: np.ndarray) -> np.ndarray:
     (n_rows, n_topics), n_sources = lifts.dense.shape, backgrounds.shape[1]
     totals, by_row, row = np.zeros((n_sources, n_topics)), np.zeros((n_rows, n_sources)), np.empty(n_topics, F32)
-    for v in range(len(lifts.rows)):
-        for s in range(n_sources):
-            by_row[lifts.rows[v], s] += backgrounds[v, s]
-        for cell in range(lifts.indptr[v], lifts.indptr[v + 1]):
-            k = lifts.topics[cell]
-            floor = lifts.dense[lifts.rows[v], k]
-            more = np.float64(exp(floor + lifts.excess[cell])) - np.float64(exp(floor))
-            for s in range(n_sources):
-                totals[s, k] += backgrounds[v, s] * more
+    (floors, owns), indptr, topics = exp_cells(lifts), lifts.indptr, lifts.topics
+    for s in range(n_sources):
+        for v in range(len(lifts.rows)):
+            background = backgrounds[v, s]
+            by_row[np.uint32(lifts.rows[v]), s] += background
+            for cell in range(np.uint32(indptr[v]), np.uint32(indptr[v + 1])):
+                totals[s, np.uint32(topics[cell])] += background * (np.float64(owns[cell]) - np.float64(floors[cell]))
     for r in range(n_rows):
         for k in range(n_topics):
             row[k] = exp(lifts.dense[r, k])

@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, reduce
@@ -20,6 +21,9 @@ PIECE_WORDS = 40_000
 # A driver may share its machine, and adding up the threads' counts takes one core anyway.
 MOST_THREADS = 8
 
+# A thread of `side_by_side` knows as `unfinished` which of the items are still at work.
+_beside = threading.local()
+
 
 def n_threads() -> int:
     """How many threads this process works with."""
@@ -28,8 +32,17 @@ def n_threads() -> int:
 
 def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Give each item a thread. Meanwhile BLAS keeps to one each, or its own threads would fight these for the cores."""
+    unfinished = set(range(len(items)))
+
+    def in_thread(index: int) -> Result:
+        _beside.unfinished = unfinished
+        try:
+            return work(items[index])
+        finally:
+            unfinished.remove(index)
+
     with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(len(items)) as pool:
-        return list(pool.map(work, items) if len(items) > 1 else map(work, items))
+        return list(pool.map(in_thread, range(len(items))) if len(items) > 1 else map(work, items))
 
 
 @cache
@@ -38,13 +51,17 @@ def _libraries() -> ThreadpoolController:
 
 
 class ThreadEngine:
-    """Gives each thread an equal part of every block. `n_beside` engines run at once, and share the cores."""
+    """Gives each thread an equal part of every block. Engines that run side by side share the cores, until one ends."""
 
-    def __init__(self, blocks: Sequence[Block], n_beside: int = 1) -> None:
-        work = sum(len(block.words) + block.vectors.size // 16 for block in blocks)
-        n = max(1, min(math.ceil(n_threads() / n_beside), work // PIECE_WORDS))
-        self.blocks = blocks
-        self.parts = [[one.between(len(one) * i // n, len(one) * (i + 1) // n) for one in blocks] for i in range(n)]
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self.blocks, self._parts = blocks, list[list[Block]]()
+        self._most_threads = sum(len(block.words) + block.vectors.size // 16 for block in blocks) // PIECE_WORDS
 
     def run(self, task: Callable[[Iterable[Block], P], S], parameters: P) -> S:
-        return reduce(add, side_by_side(lambda part: task(part, parameters), self.parts))
+        n_beside = len(getattr(_beside, "unfinished", [self]))
+        n = max(1, min(math.ceil(n_threads() / n_beside), self._most_threads))
+        if n != len(self._parts):
+            self._parts = [
+                [one.between(len(one) * i // n, len(one) * (i + 1) // n) for one in self.blocks] for i in range(n)
+            ]
+        return reduce(add, side_by_side(lambda part: task(part, parameters), self._parts))

@@ -18,12 +18,14 @@ from ddmafs_spark.core.results import TraceRow
 from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.model.assignments import LABELS, column_names
 from ddmafs_spark.model.changes import Change, changes_table
+from ddmafs_spark.model.labelling import Labeller
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.pipeline.batch import Batch
 from ddmafs_spark.pipeline.result import Result
+from ddmafs_spark.pipeline.stored_labels import stored_labels
 from ddmafs_spark.report.convergence import unsettled
 from ddmafs_spark.summary.marks import topic_labels
-from ddmafs_spark.summary.tables import describe, summarise
+from ddmafs_spark.summary.tables import Study, describe, summarise
 
 log = logging.getLogger(__name__)
 
@@ -55,10 +57,14 @@ def describe_labels(batch: Batch, labelled: Rows, saved: Result) -> Result:
     return _result("assign", batch, labelled, saved.model, saved, tables, batch.warnings)
 
 
-def describe_model(command: str, batch: Batch, labelled: Rows, learned: Learned, earlier: Result | None) -> Result:
-    """Sum up a new model and the rows that it has labelled. The result's model remembers their volume."""
+def describe_model(command: str, batch: Batch, rows: Rows, learned: Learned, earlier: Result | None) -> Result:
+    """Label tokenised rows with a new model, and sum up both. The result's model remembers the rows' volume."""
+    labeller = Labeller.of(learned.model, batch.kinds)
+    study = Study.of(learned.model)
+    labelled = stored_labels(batch, rows, learned.model, labeller)
+    del labeller
     with batch.runtime.progress.step("describing"):
-        tables, model = describe(labelled, learned.model, learned.counted)
+        tables, model = describe(labelled, learned.model, learned.counted, study)
     tables |= {"vocabulary": _vocabulary(model), "trace": _trace(learned.trace)}
     if earlier:
         tables["changes"] = describe_changes(learned.changes, earlier.model, model)

@@ -23,7 +23,6 @@ from ddmafs_spark.model.batches import record_batch
 from ddmafs_spark.model.matching import inherit
 from ddmafs_spark.model.topics import SourceKind, TopicModel, number_clusters
 from ddmafs_spark.model.weak_fits import calibrated
-from ddmafs_spark.pipeline.assign import stored_labels
 from ddmafs_spark.pipeline.batch import Batch
 from ddmafs_spark.pipeline.describe import Learned, describe_model
 from ddmafs_spark.pipeline.result import Result
@@ -38,7 +37,7 @@ log = logging.getLogger(__name__)
 def fit(batch: Batch, settings: FitSettings, earlier: Result | None = None) -> Result:
     """Fit a model to a batch, and label it. Topics that match those of an earlier model keep their ids and names."""
     learned, rows = fit_model(batch, settings, earlier.model if earlier else None)
-    return describe_model("fit", batch, stored_labels(batch, rows, learned.model), learned, earlier)
+    return describe_model("fit", batch, rows, learned, earlier)
 
 
 def fit_model(batch: Batch, settings: FitSettings, earlier: TopicModel | None = None) -> tuple[Learned, Rows]:

@@ -23,7 +23,6 @@ from ddmafs_spark.model.growth import grow
 from ddmafs_spark.model.succession import component_names, earlier_of, succeed
 from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.model.weak_fits import calibrated
-from ddmafs_spark.pipeline.assign import stored_labels
 from ddmafs_spark.pipeline.batch import Batch
 from ddmafs_spark.pipeline.describe import Learned, describe_model
 from ddmafs_spark.pipeline.fit import in_order, seed_indices
@@ -38,7 +37,7 @@ BATCH_TERMS = 1_000_000
 def update(batch: Batch, earlier: Result, settings: FitSettings, own: UpdateSettings) -> Result:
     """Fold a batch into a model, and label it with the next one. `settings` come from `settings_after`."""
     learned, rows = update_model(batch, earlier.model, settings, own)
-    result = describe_model("update", batch, stored_labels(batch, rows, learned.model), learned, earlier)
+    result = describe_model("update", batch, rows, learned, earlier)
     return replace(result, record={**result.record, "settings": {**result.record["settings"], **asdict(own)}})
 
 

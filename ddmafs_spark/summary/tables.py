@@ -1,9 +1,11 @@
 """The tables that describe a run."""
 
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from ddmafs_spark.corpus.rows import Rows
@@ -16,6 +18,21 @@ from ddmafs_spark.summary.topics import Texts, cluster_tables, topics_table
 from ddmafs_spark.summary.usage import learn_wording
 from ddmafs_spark.summary.volume import volume_tables
 from ddmafs_spark.summary.words import LevelScores, level_scores
+
+
+class Study(NamedTuple):
+    """What `describe` needs of the model alone. A thread works it out, so the driver need not idle during labelling."""
+
+    scores: Future[list[LevelScores]]
+    tree: Future[np.ndarray]
+
+    @classmethod
+    def of(cls, model: TopicModel) -> "Study":
+        """Start the work. One part follows the other, since each holds several copies of the counts."""
+        pool = ThreadPoolExecutor(1)
+        study = cls(pool.submit(level_scores, model), pool.submit(lambda: model.tree))
+        pool.shutdown(wait=False)
+        return study
 
 
 def summarise(labelled: Rows, model: TopicModel) -> dict[str, pa.Table]:
@@ -32,17 +49,17 @@ def summarise(labelled: Rows, model: TopicModel) -> dict[str, pa.Table]:
     return tables | volume_tables(found.volume, model.topics)
 
 
-def describe(labelled: Rows, model: TopicModel, counted: Collection[str]) -> tuple[dict[str, pa.Table], TopicModel]:
+def describe(
+    labelled: Rows, model: TopicModel, counted: Collection[str], study: Study | None = None
+) -> tuple[dict[str, pa.Table], TopicModel]:
     """The tables of a fit or an update, and the model to save, which remembers the rows of the `counted` sources.
 
     They are those of `summarise`, but that "volume" holds the earlier batches too. An update also gets "trends".
     """
-    # One after the other, since each holds several copies of the counts.
-    with ThreadPoolExecutor(1) as pool:
-        scores, tree = pool.submit(level_scores, model), pool.submit(lambda: model.tree)
-        found = scan(labelled, *scope(model))
-        texts = Texts.of(found, model)
-        after = learn_wording(model, scores.result(), (texts.short, texts.long), counted)
+    scores, tree = study or Study.of(model)
+    found = scan(labelled, *scope(model))
+    texts = Texts.of(found, model)
+    after = learn_wording(model, scores.result(), (texts.short, texts.long), counted)
     after = replace(after, history=recorded(model, found, counted), saved_tree=tree.result())
     tables = _tables(found, texts, after, scores.result(), "by" in labelled.columns)
     tables |= volume_tables(after.history.volume, after.topics)

@@ -65,7 +65,7 @@ def _merits(way: Sequence[Level], agreements: Sequence[float], judged: Sequence[
 
     Each level has learned its own weights of words, and gains can only be compared under the same ones.
     """
-    search, weights = Search(ThreadEngine(judged, n_beside=2), np.random.default_rng(0)), way[0].prior.word_weights
+    search, weights = Search(ThreadEngine(judged), np.random.default_rng(0)), way[0].prior.word_weights
     gains = [search.sweep(replace(level, prior=replace(level.prior, word_weights=weights))).gain for level in way]
     entropies = np.maximum([level.entropy for level in way], 0.5)
     hears_vectors = way[0].prior.precision and way[0].prior.centre_prior < UNHEARD

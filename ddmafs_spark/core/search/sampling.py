@@ -52,7 +52,7 @@ def search_sample(
 ) -> tuple[list[Level], list[TraceRow]]:
     """Every level on the way from the finest topics down to two, and the trace. The way passes through `target`."""
     blocks = [*sample, *seed_documents(corpus)]
-    search = Search(ThreadEngine(blocks, n_beside=2), rng, corpus.n_named, watch=watch)
+    search = Search(ThreadEngine(blocks), rng, corpus.n_named, watch=watch)
     starts = _named_starts(blocks, corpus, rng)
     n_first = first_topics(sum(map(len, blocks)))
     for search.fineness in FINENESSES if target else (1,):
