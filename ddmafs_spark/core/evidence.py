@@ -47,7 +47,7 @@ class Evidence:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The counts travel in the narrowest integers that hold them, which about halves a sweep's results.
-        tables = [(_narrow(one.data), _narrow(one.indices), one.indptr, one.shape, one.dtype) for one in self.words]
+        tables = [(narrow(one.data), narrow(one.indices), one.indptr, one.shape, one.dtype) for one in self.words]
         return _widened, (tables, self.tokens, self.documents, self.vectors)
 
     @property
@@ -131,7 +131,8 @@ def _padded(vectors: np.ndarray, more: tuple[tuple[int, int], ...]) -> np.ndarra
     return np.pad(vectors, (*more, (0, 0)))
 
 
-def _narrow(array: np.ndarray) -> np.ndarray:
+def narrow(array: np.ndarray) -> np.ndarray:
+    """Counts or indices in the smallest type that holds them. Floats stay as they are."""
     return array.astype(np.min_scalar_type(array.max(initial=0))) if array.dtype.kind == "i" else array
 
 

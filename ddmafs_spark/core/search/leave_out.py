@@ -8,15 +8,12 @@ of the broadcast, which any engine can run over any number of documents.
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
-from ddmafs_spark.core.adaptive.prior import Prior
-from ddmafs_spark.core.adaptive.tally import Tally
+from ddmafs_spark.core.adaptive.lift_terms import LiftTerms
 from ddmafs_spark.core.arithmetic import F32, log
 from ddmafs_spark.core.data import UNIT
 from ddmafs_spark.core.jit import compiled, inlined, ordered, prefetch
 from ddmafs_spark.core.kernel import Weighted
-from ddmafs_spark.core.lifts import csr_arrays
 from ddmafs_spark.core.results import Parameters
 
 # Logs that are taken at a time. One by one, each would wait for the last.
@@ -30,13 +27,13 @@ FEW_TOPICS = 256
 class LeaveOut(NamedTuple):
     """What it takes to leave a document out of a topic: a `Tally` and its prior, as the kernel reads them.
 
-    The counts of frequent words are in `dense`, at their `rows`, and `frequent` has the same as CSR arrays.
-    The others' rows are -1, and their counts are CSR arrays with the cells of the lifts, which are then in the cache.
+    The counts of frequent words are in `dense`, at their `rows`. The others' rows are negative, and their counts are
+    CSR arrays with the cells of the lifts, which are then in the cache. `holders` has the topics of every word.
     """
 
     rows: np.ndarray
     dense: np.ndarray
-    frequent: tuple[np.ndarray, np.ndarray, np.ndarray]
+    holders: tuple[np.ndarray, np.ndarray]
     indptr: np.ndarray
     topics: np.ndarray
     counts: np.ndarray
@@ -45,26 +42,31 @@ class LeaveOut(NamedTuple):
     centres: np.ndarray
     centre_masses: np.ndarray
 
-    def filled(self) -> "LeaveOut":
-        """With `dense`, which is left to the tasks because it would be a third of a broadcast."""
-        indptr, topics, counts = self.frequent
-        return self._replace(
-            dense=sp.csr_matrix((counts, topics, indptr), (len(indptr) - 1, len(self.masses))).toarray()
-        )
+    @classmethod
+    def of(cls, terms: LiftTerms, means: Parameters, masses: np.ndarray, centre_masses: np.ndarray) -> "LeaveOut":
+        """From posterior means, the terms of their lifts, and what each topic's words and vectors weigh in all."""
+        lifts = means.lifts
+        rows, dense = lifts.rows - np.int32(lifts.n_shared), np.zeros_like(lifts.dense[lifts.n_shared :])
+        counts, holders = np.empty_like(lifts.excess), (terms.indptr, terms.topics)
+        _spread(*holders, terms.counts, rows, dense, counts)
+        cells = lifts.indptr, lifts.topics, counts
+        return cls(rows, dense, holders, *cells, terms.shape, masses, means.centres, centre_masses)
 
 
-def counts_behind(means: Parameters, tally: Tally, prior: Prior) -> LeaveOut:
-    """From a tally and its posterior means. It is not yet `filled`."""
-    masses = prior.beta * prior.mass + tally.tokens.sum(axis=0)
-    sizes = (one.astype(F32) for one in (prior.beta * prior.shape, masses))
-    centres = means.centres, (tally.n_vectors + prior.centre_prior).astype(F32)
-    lifts = means.lifts
-    rows = np.maximum(lifts.rows - lifts.n_shared, -1).astype(np.int32)
-    _, indptr, topics, counts = csr_arrays(tally.words)
-    is_frequent, lengths = np.repeat(rows >= 0, np.diff(indptr)), np.diff(indptr)[rows >= 0]
-    frequent = np.r_[0, np.cumsum(lengths)].astype(np.int32), topics[is_frequent], counts[is_frequent]
-    cells = frequent, lifts.indptr, lifts.topics, counts[~is_frequent]
-    return LeaveOut._make((rows, np.empty((0, 0), F32), *cells, *sizes, *centres))
+@compiled
+def _spread(
+    indptr: np.ndarray, topics: np.ndarray, counts: np.ndarray, rows: np.ndarray, dense: np.ndarray, rest: np.ndarray
+) -> None:
+    """Put each word's counts in its dense row, or else after those of the last word that has none."""
+    n = np.uint32(0)
+    for v in range(len(rows)):
+        first, last = np.uint32(indptr[v]), np.uint32(indptr[v + 1])
+        if rows[v] >= 0:
+            for cell in range(first, last):
+                dense[np.uint32(rows[v]), np.uint32(topics[cell])] = counts[cell]
+        else:
+            for cell in range(first, last):
+                rest[n], n = counts[cell], np.uint32(n + 1)
 
 
 @compiled
@@ -102,7 +104,7 @@ def _rivals(
 ) -> np.ndarray:
     """Pairs of a row and each other topic that is within the margin, and has the document's rarest word."""
     indptr, words = documents.indptr, documents.words
-    rows, _, (holder_cells, holders, _), cells, topics = tally[:5]
+    rows, _, (holder_cells, holders), cells, topics = tally[:5]
     pairs, n = np.empty((scores.size + 1, 2), np.uint32), np.uint64(0)
     for at in range(len(scores)):
         best, n_close = likeliest[at, 1], np.int32(0)
@@ -115,7 +117,7 @@ def _rivals(
         start, fewest, is_frequent = np.uint32(0), np.uint32(0), False
         for i in range(np.uint64(indptr[first + at]), np.uint64(indptr[first + at + 1])):
             v, row = np.uint32(words[i]), rows[np.uint32(words[i])]
-            low, high = (holder_cells[row], holder_cells[row + 1]) if row >= 0 else (cells[v], cells[v + 1])
+            low, high = (holder_cells[v], holder_cells[v + 1]) if row >= 0 else (cells[v], cells[v + 1])
             if high - low < fewest or i == indptr[first + at]:
                 start, fewest, is_frequent = np.uint32(low), np.uint32(high - low), row >= 0
         for cell in range(start, np.uint32(start + fewest)):

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from ddmafs_spark.core.adaptive.lift_terms import LiftTerms
 from ddmafs_spark.core.adaptive.posterior_mean import mean_parameters
 from ddmafs_spark.core.adaptive.prior import Prior
 from ddmafs_spark.core.adaptive.tally import Tally
@@ -19,7 +21,7 @@ from ddmafs_spark.core.jit import compiled, first_of, inlined
 from ddmafs_spark.core.kernel import STRIDE, Weighted, stride_tops, topic_scores, weighted
 from ddmafs_spark.core.labels import likeliest
 from ddmafs_spark.core.results import Parameters
-from ddmafs_spark.core.search.leave_out import LeaveOut, counts_behind, leave_out
+from ddmafs_spark.core.search.leave_out import LeaveOut, leave_out
 
 # Votes for each document. More keep more of its doubt in the counts, and cost more to count.
 VOTES = 4
@@ -35,7 +37,8 @@ class Ballot:
 
     Attributes:
         means: the posterior means, with no power on the likelihood.
-        behind: the counts behind those.
+        terms: those of their lifts. They travel alone, and the lifts are made again where they arrive.
+        masses, centre_masses: (K,) float32, what a topic's words and its vectors weigh, with the prior's.
         strengths: (S,) what a document of each source has counted for.
         seeds: (V,) the topic that a short text with this word founds, or `FREE`. Empty if there are no births.
         above, parents: for a level below others, those, and each topic's parent in the last of them. A document then
@@ -46,7 +49,9 @@ class Ballot:
     """
 
     means: Parameters
-    behind: LeaveOut
+    terms: LiftTerms
+    masses: np.ndarray
+    centre_masses: np.ndarray
     strengths: np.ndarray
     salt: np.uint64
     seeds: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
@@ -59,7 +64,8 @@ class Ballot:
     @classmethod
     def of(cls, tally: Tally, prior: Prior, salt: np.uint64, hears_sizes: bool = False) -> "Ballot":
         """Prepare a sweep against these counts. Unless it `hears_sizes`, all topics have equal weights."""
-        means, n_sources = mean_parameters(tally, prior, 1.0), len(prior.is_long)
+        terms, n_sources = LiftTerms.of(tally, prior), len(prior.is_long)
+        means = mean_parameters(tally, prior, 1.0, terms=terms)
         means = replace(
             means,
             log_weights=hears_sizes * (means.log_weights + np.log(means.n_topics)),
@@ -67,12 +73,20 @@ class Ballot:
             log_background=np.empty((n_sources, 0), F32),
             precisions=np.full(n_sources, prior.precision / TUNING.sharpness),
         )
-        return cls(means, counts_behind(means, tally, prior), prior.strengths, salt)
+        masses = (prior.beta * prior.mass + tally.tokens.sum(axis=0)).astype(F32)
+        return cls(means, terms, masses, (tally.n_vectors + prior.centre_prior).astype(F32), prior.strengths, salt)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {one.name: getattr(self, one.name) for one in fields(self)}
+        return state | {"means": vars(self.means) | {"lifts": None}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, means=Parameters(**state["means"] | {"lifts": state["terms"].lifts()}))
 
     @cached_property
     def leave_out(self) -> LeaveOut:
         """The counts as the kernel reads them."""
-        return self.behind.filled()
+        return LeaveOut.of(self.terms, self.means, self.masses, self.centre_masses)
 
 
 @dataclass(frozen=True)

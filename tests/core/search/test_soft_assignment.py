@@ -76,8 +76,9 @@ def test_copies_of_a_text_share_their_votes_out_by_its_scores(n_topics):
         assert votes.sizes[scores.argmax()] == 5000
 
 
-def test_a_ballot_travels_without_its_dense_counts_and_scores_the_same():
+def test_a_ballot_travels_without_its_lifts_or_dense_counts_and_scores_the_same():
     matrix, _, ballot = counted(150)
+    made = ballot.leave_out.dense, ballot.means.lifts.dense, ballot.means.lifts.excess
     sent = pickle.dumps(ballot)
-    assert ballot.leave_out.dense.tobytes() not in sent
+    assert not any(array.tobytes() in sent for array in made)
     assert (scores_of(matrix, pickle.loads(sent), margin=1e9) == scores_of(matrix, ballot, margin=1e9)).all()
