@@ -95,17 +95,12 @@ class Tuning:
     judged_texts: int = 5000
     # Two searches that agree less than this have found more chance than topics.
     least_agreement: float = 0.5
-    # In logs of the number of topics: how much finer the level is that must explain one, and over how much the
-    # support of levels is averaged. More of either is steadier, and blunter.
-    witness_step: float = 0.35
+    # Over how much the support of levels is averaged, in logs of their sizes. More is steadier, and blunter.
     level_blur: float = 0.35
-    # A level keeps its lead over that average as far as its support to this power. Less lets luck decide.
-    sureness: int = 10
-    # How much a level's gain counts beside its support, and its entropy against its gain, as powers.
-    gain_power: float = 0.5
-    entropy_power: float = 0.55
-    # With vectors, two searches agree even on fine splits, so support holds the number of topics back less.
-    vector_entropy_power: float = 0.75
+    # How much a level's size counts against its gain. With vectors, two searches agree even on fine splits, so support
+    # holds the size back less. More recommends fewer clusters.
+    size_power: float = 0.67
+    vector_size_power: float = 0.82
     # Vectors say nothing of the topics if a centre's prior outweighs this many of them.
     unheard_vectors: float = 100
     # The nats that a finer level must gain for each text. Less divides plain topics too.

@@ -29,8 +29,8 @@ from ddmafs_spark.search.sweep import Level, Search
 def recommended(paths: Sequence[Sequence[Level]], texts: Sequence[Block], target: int) -> tuple[Level, Level, float]:
     """The best level of two searches' merge paths, the finest of its path, and the two searches' AMI at the best.
 
-    A level's merit is its support from the other search, times a power of its gain over its entropy. A few broad topics
-    are easy to agree on, and many fine ones gain much. With a target, only the paths' last levels compete.
+    A level's merit is its support from the other search, times the root of its gain over a power of its log size. A few broad
+    topics are easy to agree on, and many fine ones gain much. With a target, only the paths' last levels compete.
     """
     finest = [path[0] for path in paths]
     paths = [path[-1:] for path in paths] if target else paths
@@ -43,28 +43,25 @@ def recommended(paths: Sequence[Sequence[Level]], texts: Sequence[Block], target
     else:
         gains = np.concatenate(side_by_side(lambda path: _gains(path, texts), paths)).clip(1e-9)
         hears_vectors = levels[0].prior.precision and levels[0].prior.centre_prior < TUNING.unheard_vectors
-        power = TUNING.vector_entropy_power if hears_vectors else TUNING.entropy_power
-        entropies = np.maximum([level.entropy for level in levels], np.log(2))
-        best = int(np.argmax(supports * (gains / entropies**power) ** TUNING.gain_power))
+        power = TUNING.vector_size_power if hears_vectors else TUNING.size_power
+        best = int(np.argmax(supports * np.sqrt(gains / np.maximum(log_sizes, np.log(2)) ** power)))
     return levels[best], finest[path_of[best]], agreements[best]
 
 
 def _supports(labels: list[np.ndarray], log_sizes: np.ndarray, path_of: np.ndarray) -> tuple[list[float], np.ndarray]:
     """Each level's AMI with the other search's level of its size, and its support.
 
-    The AMI turns on which few merges each search made first. So the support also asks how much of the level a somewhat
-    finer one explains, and is averaged over the levels of about its size. Nearly full support is not luck.
+    The AMI turns on which few merges each search made first. So the support also asks how much of the level the other
+    search's finest one explains, and is averaged over the levels of about its size.
     """
-
-    def table(at: int, step: float) -> np.ndarray:
-        distances = np.where(path_of == path_of[at], np.inf, np.abs(log_sizes - log_sizes[at] - step))
-        return contingency(labels[at], labels[distances.argmin()])
-
-    agreements = [information(table(at, 0))[1] for at in range(len(labels))]
-    own = np.mean([agreements, [explained(table(at, TUNING.witness_step)) for at in range(len(labels))]], axis=0)
+    agreements, shares = [], []
+    for at, own in enumerate(labels):
+        others = np.flatnonzero(path_of != path_of[at])
+        nearest = others[np.abs(log_sizes[others] - log_sizes[at]).argmin()]
+        agreements.append(information(contingency(own, labels[nearest]))[1])
+        shares.append(explained(contingency(own, labels[others[0]])))
     weights = softmax(-np.square(np.subtract.outer(log_sizes, log_sizes) / TUNING.level_blur) / 2, axis=1)
-    usual = weights @ own
-    return agreements, usual + np.maximum(own - usual, 0) * own**TUNING.sureness
+    return agreements, weights @ np.mean([agreements, shares], axis=0)
 
 
 def with_finer_levels(
