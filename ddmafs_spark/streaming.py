@@ -8,7 +8,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from ddmafs_spark.cli.commands import run_update
+from ddmafs_spark.cli.context import run_update
 from ddmafs_spark.config.fields import declared, flag
 from ddmafs_spark.config.job import read_job
 from ddmafs_spark.config.meaning import MeaningSettings

@@ -4,14 +4,11 @@ import logging
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 
 from ddmafs_spark import __version__
-from ddmafs_spark.cli import assign, edit, erase, evaluate, export, fit, name, report, search, update
-from ddmafs_spark.cli.flags import Parser
+from ddmafs_spark.cli.flags import COMMANDS, Parser
 from ddmafs_spark.errors import UserError, credentials_withheld
-
-# Each has NAME, HELP, add_arguments(parser) and run(arguments). `run` imports the pipeline, so that --help is quick.
-_COMMANDS = fit, assign, update, edit, name, search, export, evaluate, report, erase
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -19,7 +16,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         with _logging(), credentials_withheld():
             parsed = _parser().parse_args(arguments)
-            parsed.run(parsed)
+            commands = import_module("ddmafs_spark.cli.commands")
+            getattr(commands, parsed.command.replace("-", "_"))(parsed)
     except UserError as error:
         print(f"ddmafs: {error}", file=sys.stderr)
         raise SystemExit(2) from None
@@ -28,11 +26,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _parser() -> Parser:
     parser = Parser(prog="ddmafs", description="Cluster short texts, with the help of related long documents.")
     parser.add_argument("--version", action="version", version=f"ddmafs-spark {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in _COMMANDS:
-        own = commands.add_parser(command.NAME, help=command.HELP, description=command.HELP)
-        command.add_arguments(own)
-        own.set_defaults(run=command.run)
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
+    for name, (add_flags, text) in COMMANDS.items():
+        add_flags(commands.add_parser(name, help=text, description=text))
     return parser
 
 

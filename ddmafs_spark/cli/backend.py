@@ -17,6 +17,7 @@ from ddmafs_spark.config.run import MEMORY_FOR_A_BYTE, RunSettings
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.inputs import input_bytes, needs_catalog, needs_delta, spark_reason
+from ddmafs_spark.io.output import Run, open_run
 from ddmafs_spark.spark.given import given_session
 from ddmafs_spark.spark.java import find_java
 from ddmafs_spark.spark.memory import machine_bytes
@@ -76,8 +77,6 @@ def to_open(path: str | None) -> Needs:
 
 def to_read_tables(path: str, assignments: bool) -> Needs:
     """What it takes to read the tables of an OUTPUT. Only a session can tell the format of a remote one."""
-    from ddmafs_spark.io.output import open_run
-
     if (needs := Needs(given_session()) | to_open(path)).reason:
         return needs
     run = open_run(path, None)
@@ -124,3 +123,16 @@ def open_backend(needs: Needs) -> Iterator["Backend"]:
         from ddmafs_spark.spark.backend import SparkBackend
 
         yield SparkBackend(spark)
+
+
+@contextmanager
+def open_tables(path: str) -> Iterator[Run]:
+    """A run whose tables can be read. A session gets Delta only if they turn out to need it."""
+    needs = to_read_tables(path, assignments=False)
+    with open_backend(needs) as backend:
+        run = open_run(path, backend.spark)
+        if needs.delta or run.layout.is_plain:
+            yield run
+            return
+    with open_backend(needs | Needs(delta=True, catalog=run.layout.schema is not None)) as backend:
+        yield open_run(path, backend.spark)

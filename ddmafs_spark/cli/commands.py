@@ -1,99 +1,157 @@
-"""The commands that write an OUTPUT. Each opens its inputs, runs the pipeline, and publishes the result."""
+"""A function for each command, from its parsed flags to what it prints.
 
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, replace
-from typing import Any
+Each imports the pipeline late, so that a mistake in the flags is told at once, and the JVM can start while it loads.
+"""
 
-from ddmafs_spark.cli.context import open_context, source_settings
-from ddmafs_spark.config.fit import AssignSettings
-from ddmafs_spark.config.job import Job
-from ddmafs_spark.config.output import OutputSettings
-from ddmafs_spark.config.run import RunSettings
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+from ddmafs_spark.cli.backend import backend_for, open_backend, open_tables, to_open, to_read_tables
+from ddmafs_spark.cli.flags import job_of
+from ddmafs_spark.config.evaluate import EvaluateSettings
+from ddmafs_spark.config.fit import AssignSettings, FitSettings, LabelSettings
 from ddmafs_spark.config.summary import SummarySettings
-from ddmafs_spark.config.update import CHANGEABLE, UpdateSettings, settings_after
-from ddmafs_spark.errors import UserError
-from ddmafs_spark.io.output.layout import Layout
-from ddmafs_spark.pipeline.assign import assign
-from ddmafs_spark.pipeline.batch import Backend, Part
-from ddmafs_spark.pipeline.checkpoints import Checkpoints
-from ddmafs_spark.pipeline.edit import Edits, edit
-from ddmafs_spark.pipeline.fit import fit
-from ddmafs_spark.pipeline.result import Result, open_result
-from ddmafs_spark.pipeline.runs import for_new_model, for_saved_model
-from ddmafs_spark.pipeline.update import update
+from ddmafs_spark.config.update import UpdateSettings
+from ddmafs_spark.errors import UserError, without_credentials
+from ddmafs_spark.io.output.layout import MODEL
 
-# What a command has published, or only the record if an earlier attempt did the work.
-Outcome = Result | Mapping[str, Any]
+if TYPE_CHECKING:
+    from ddmafs_spark.cli.context import Outcome
 
 
-def run_fit(job: Job, backend: Backend, path: str | None) -> Outcome:
-    """Fit a model to the job's sources. With an earlier model's `path`, topics that match keep that model's ids."""
-    parts = [Part(source) for source in job.sources]
-    settings, encoder = for_new_model(parts, job.values)
-    given = {"model": path, "encoder": encoder and encoder.id.name}
-    with open_context(job, backend, has_model=True) as context:
-        if record := context.finished("fit", {**settings.flat(), **given}, parts):
-            return record
-        earlier = open_result(path, backend, context.output) if path else None
-        every_seconds = RunSettings.pick(job.values).checkpoint_seconds
-        shaping = {**settings.flat(), **source_settings(parts), "encoder": encoder and encoder.id.checksum}
-        with context.batch(parts, encoder, Checkpoints(context.work, shaping, every_seconds)) as batch:
-            return context.publish(fit(batch, settings, earlier), given)
+def fit(arguments: Namespace) -> None:
+    job = job_of(arguments)
+    FitSettings.pick(job.values)  # A mistake in these is refused before Spark starts.
+    path = job.model_path if "model" in job.values else None
+    if all(source.is_long for source in job.sources):
+        raise UserError("--short is missing. Give the short texts: a path, a glob or a table's name.")
+    with backend_for(job, to_open(path)) as backend:
+        from ddmafs_spark.cli.context import run_fit
+
+        _print_summary(run_fit(job, backend, path))
 
 
-def run_assign(job: Job, backend: Backend, min_score: float | None, own: AssignSettings) -> Outcome:
-    """Label the job's sources with its model."""
+def assign(arguments: Namespace) -> None:
+    job = job_of(arguments)
+    path, min_score, own = job.model_path, LabelSettings.pick(job.values).min_score, AssignSettings.pick(job.values)
+    if not job.sources:
+        raise UserError("--short is missing. Give the texts to label: a path, a glob or a table's name.")
+    with backend_for(job, to_open(path)) as backend:
+        from ddmafs_spark.cli.context import run_assign
+
+        _print_summary(run_assign(job, backend, min_score, own))
+
+
+def update(arguments: Namespace) -> None:
+    job = job_of(arguments)
+    path, own = job.model_path, UpdateSettings.pick(job.values)
+    if not job.sources:
+        raise UserError("--short is missing. Give the new texts: a path, a glob or a table's name.")
+    with backend_for(job, to_open(path)) as backend:
+        from ddmafs_spark.cli.context import run_update
+
+        _print_summary(run_update(job, backend, own))
+
+
+def edit(arguments: Namespace) -> None:
+    from ddmafs_spark.cli.context import run_edit
+    from ddmafs_spark.pipeline.edit import Edits
+
+    job = job_of(arguments)
     path = job.model_path
-    with open_context(job, backend, has_model=False) as context:
-        saved = open_result(path, backend)
-        summary = SummarySettings.pick({**asdict(saved.model.settings.summary), **job.values})
-        saved = replace(saved, model=replace(saved.model, settings=replace(saved.model.settings, summary=summary)))
-        parts, encoder = for_saved_model(saved, list(map(Part, job.sources)), job.values, may_add=False)
-        given = {"model": path, "min_score": saved.model.settings.labels.min_score if min_score is None else min_score}
-        given |= asdict(own) | asdict(summary)
-        if record := context.finished("assign", given, parts):
-            return record
-        with context.batch(parts, encoder) as batch:
-            return context.publish(assign(batch, saved, min_score, own.runners_up), given)
+    asked = Edits(**{key: value for key, value in job.values.items() if key in Edits.__dataclass_fields__})
+    # With no edit, a model of the history takes the place of the latest.
+    if asked == Edits() and PurePath(path).parent.name != "history":
+        raise UserError("There is nothing to do. Give an edit, such as --rename, --merge, --split or --mute.")
+    with backend_for(job, to_read_tables(path, assignments=True)) as backend:
+        _print_summary(run_edit(job, backend, asked))
 
 
-def run_update(job: Job, backend: Backend, own: UpdateSettings, rows: Any = None) -> Outcome:
-    """Fold the job's sources into its model. `rows` are those of its only source, if the caller has them."""
-    path = job.model_path
-    with open_context(job, backend, has_model=True) as context:
-        earlier = open_result(path, backend, context.output)
-        settings = settings_after(earlier.model.settings, job.values)
-        parts, encoder = for_saved_model(earlier, [Part(one, rows) for one in job.sources], job.values, may_add=True)
-        # Only these tell a retry from another run, since --model may hold a later model by now.
-        given = {name: settings.flat()[name] for name in CHANGEABLE if name in job.values}
-        given |= {"model": path, **asdict(own)}
-        if record := context.finished("update", given, parts):
-            return record
-        with context.batch(parts, encoder) as batch:
-            return context.publish(update(batch, earlier, settings, own), given)
+def name(arguments: Namespace) -> None:
+    from ddmafs_spark.cli.context import run_name
+
+    job = job_of(arguments)
+    with backend_for(job, to_read_tables(job.model_path, assignments=True)) as backend:
+        _print_summary(run_name(job, backend, arguments.llm, arguments.llm_url))
 
 
-def run_edit(
-    job: Job, backend: Backend, asked: Edits, first: Callable[[Result], Result] = lambda saved: saved, **own: Any
-) -> Outcome:
-    """Edit the job's model. Its run's tables and assignments go along, so that editing in place loses nothing.
+def search(arguments: Namespace) -> None:
+    from ddmafs_spark.pipeline.result import open_result
+    from ddmafs_spark.summary.search import search
 
-    `first` changes the run before the edits do, with the settings `own`.
-    """
-    path = job.model_path
-    with open_context(job, backend, has_model=True) as context:
-        given, spark = {"model": path, **asdict(asked), **own}, backend.spark
-        if record := context.finished("edit", given, []):
-            return record
-        saved = open_result(path, backend)
-        _check_same_format(Layout.of(saved.record), OutputSettings.pick(job.values))
-        if spark is not None:
-            context.output.require_shared()
-        return context.publish(edit(first(saved), asked, spark and spark.version), given)
+    path, query = job_of(arguments).model_path, " ".join(arguments.query)
+    with open_backend(to_open(path)) as backend:
+        found = search(open_result(path, backend).model, query, arguments.top).to_pylist()
+    lines = [f"{'cluster':>7} {'relevance':>9} {'short':>11}  label"] if found else [f"No topic fits {query!r}."]
+    for row in found:
+        within = "" if row["topic"] == row["cluster"] else f" > {row['topic']}: {row['topic_label']}"
+        lines.append(f"{row['cluster']:>7} {row['relevance']:>9.2f} {row['n_short']:>11,}  {row['label']}{within}")
+    _print(lines)
 
 
-def _check_same_format(layout: Layout, output: OutputSettings) -> None:
-    # The session may have Delta and a catalog only if the output asks for them.
-    if (layout.schema and not output.out_tables) or (layout.format == "delta" and output.format != "delta"):
-        flags = f"--format {layout.format}" + (f" --out-tables {layout.schema}" if layout.schema else "")
-        raise UserError(f"The model's tables were written with {flags}. Give edit the same.")
+def export(arguments: Namespace) -> None:
+    from ddmafs_spark.io.export import export_run
+    from ddmafs_spark.report.formatting import counted
+
+    with open_tables(arguments.output) as found:
+        written = export_run(found, arguments.to, arguments.rows, arguments.all_runs)
+    lines = [f"Wrote {counted(written, 'row' if arguments.rows else 'topic')} to {arguments.to}"]
+    if arguments.rows and not arguments.all_runs and found.layout.sequence > 1:
+        lines.append("These are the rows of the latest run. --all-runs adds those of the earlier ones.")
+    _print(lines)
+
+
+def evaluate(arguments: Namespace) -> None:
+    from ddmafs_spark.cli.evaluate import findings, in_words
+
+    found = findings(job_of(arguments, EvaluateSettings))
+    print(json.dumps(found, indent=2) if "json" in arguments else in_words(found))
+
+
+def report(arguments: Namespace) -> None:
+    from ddmafs_spark.model.store import from_files
+    from ddmafs_spark.pipeline.result import PAGE
+    from ddmafs_spark.report.page import TABLES, render
+    from ddmafs_spark.summary.word_index import word_index
+
+    given = {"examples": SummarySettings(arguments.examples).examples} if "examples" in arguments else {}
+    with open_tables(arguments.output) as run:
+        tables = {table: run.table(table) for table in TABLES if table in run.layout.tables}
+        index = word_index(from_files(run.read)) if MODEL in run.layout.entries else None
+        record = {**run.record, "settings": {**run.record["settings"], **given}}
+        run.replace(PAGE, render(tables, record, index).encode())
+        _print([f"Wrote {run.folder.child(PAGE).uri}"])
+
+
+def erase_history(arguments: Namespace) -> None:
+    from ddmafs_spark.io.output.erase import erase_history
+    from ddmafs_spark.report.formatting import counted
+
+    with open_tables(arguments.output) as found:
+        erased = erase_history(arguments.output, found.spark)
+    _print([f"Erased {counted(erased, 'earlier run')}. Run {found.record['run_id']} is left."])
+
+
+def _print_summary(outcome: "Outcome") -> None:
+    """Print the clusters, and where the results are."""
+    from ddmafs_spark.pipeline.result import Result
+    from ddmafs_spark.report.text import summary_lines
+
+    if isinstance(outcome, Result):
+        lines = summary_lines(outcome.record, outcome.tables["clusters"], outcome.tables.get("trends"))
+        lines += ["", f"Results are in {outcome.record['settings']['out']}. Open report.html there."]
+    else:
+        lines = [f"Run {outcome['run_id']} is in {outcome['settings']['out']} already. Nothing was changed."]
+    _print(lines)
+
+
+def _print(lines: Iterable[str]) -> None:
+    """Print lines that hold users' words, without any control codes of a terminal."""
+    text = "\n".join("".join(filter(str.isprintable, without_credentials(line))) for line in lines)
+    # A scheduler's stdout may be ASCII, and a word that it cannot spell must not fail a published run.
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))

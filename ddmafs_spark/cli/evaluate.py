@@ -1,16 +1,22 @@
-"""`ddmafs evaluate`."""
+"""Judging a saved model, and saying what was found."""
 
-import argparse
-import json
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
-from ddmafs_spark.cli.flags import add_settings, add_sources, job_of
+from ddmafs_spark.cli.backend import open_backend, to_open, to_read
 from ddmafs_spark.config.evaluate import EvaluateSettings
-from ddmafs_spark.config.meaning import MeaningSettings
+from ddmafs_spark.config.job import Job
 from ddmafs_spark.config.run import RunSettings
-
-NAME, HELP = "evaluate", "judge a saved model against true labels, or without any"
+from ddmafs_spark.errors import UserError
+from ddmafs_spark.model.labelling import Labeller
+from ddmafs_spark.pipeline.batch import Part, open_batch
+from ddmafs_spark.pipeline.encoders import as_fitted
+from ddmafs_spark.pipeline.result import open_result
+from ddmafs_spark.pipeline.stability import judge
+from ddmafs_spark.pipeline.vectors import for_assign
+from ddmafs_spark.pipeline.work import work_in
+from ddmafs_spark.summary.scores import score
 
 _SCORES = {"nmi": "NMI", "ami": "AMI", "ari": "ARI", "purity": "Purity", "accuracy": "Accuracy"}
 _AGREEMENT = (
@@ -25,22 +31,24 @@ _EFFECTS = {
 }
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="MODEL", help="the --out of an earlier fit or update")
-    parser.add_argument("--json", action="store_true", help="print the findings as JSON")
-    add_settings(parser, "judging", EvaluateSettings)
-    add_sources(parser)
-    add_settings(
-        parser, "only if the model's encoder has moved", MeaningSettings, but=["encoder_prompt", "encoder_pooling"]
-    )
-    add_settings(parser, "running", RunSettings, but=["checkpoint_seconds", "keep_vectors"])
-
-
-def run(arguments: argparse.Namespace) -> None:
-    from ddmafs_spark.cli.readings import evaluate
-
-    found = evaluate(job_of(arguments, EvaluateSettings))
-    print(json.dumps(found, indent=2) if "json" in arguments else in_words(found))
+def findings(job: Job) -> dict[str, Any]:
+    """Label the job's texts with its model, and return the findings as plain JSON values."""
+    path, settings, run = job.model_path, EvaluateSettings.pick(job.values), RunSettings.pick(job.values)
+    if all(source.is_long for source in job.sources):
+        raise UserError("--short is missing. Give the short texts to judge the model on, such as those it was fit to.")
+    sources = [source for source in job.sources if not (source.is_long and settings.label_col)]
+    subject = " or ".join(source.path for source in sources)
+    with open_backend(to_read(sources, run) | to_open(path)) as backend, backend.explained(subject):
+        saved = open_result(path, backend)
+        unused: dict[str, Any] = {"keep_cols": (), **dict.fromkeys(("pin_col", "time_col", "time_format", "by"))}
+        sources = [replace(one.recalling(saved.record), label_col=settings.label_col, **unused) for one in sources]
+        model = saved.model
+        parts, encoder = as_fitted(model, list(map(Part, sources)), job.values)
+        with work_in(run, backend.spark) as work, open_batch(backend, parts, run, work, encoder) as batch:
+            if not settings.label_col:
+                return judge(batch.rows, batch.kinds, model, settings.seeds, encoder)
+            labeller = Labeller.of(model, batch.kinds)
+            return score(for_assign(batch, model, labeller.sources), labeller)
 
 
 def in_words(found: Mapping[str, Any]) -> str:
