@@ -9,7 +9,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from ddmafs_spark.cli.context import run_update
-from ddmafs_spark.config.fields import declared, flag
+from ddmafs_spark.config.fields import declared, flag, from_keywords
 from ddmafs_spark.config.job import read_job
 from ddmafs_spark.config.meaning import MeaningSettings
 from ddmafs_spark.config.output import OutputSettings
@@ -17,7 +17,6 @@ from ddmafs_spark.config.run import RunSettings
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.config.update import UPDATE_SETTINGS, UpdateSettings
 from ddmafs_spark.io.output import Output, history, open_run
-from ddmafs_spark.local.inputs import check_names
 from ddmafs_spark.local.messages import Messages
 from ddmafs_spark.pipeline.batch import Part
 from ddmafs_spark.spark.backend import SparkBackend
@@ -37,9 +36,7 @@ def update_sink(output: str | os.PathLike[str], **settings: Any) -> Callable[[Da
         settings: the flags of `ddmafs update`, such as `half_life=100`. The columns and the format stay as they were.
     """
     with _KEYWORDS.errors():
-        check_names(settings, _SETTINGS, "update_sink")
-        values = {name: _SETTINGS[name].from_python(value) for name, value in settings.items()}
-    return partial(_update, os.fspath(output), values)
+        return partial(_update, os.fspath(output), from_keywords(settings, _SETTINGS, "update_sink"))
 
 
 def _update(output: str, values: Mapping[str, Any], batch: DataFrame, number: int) -> None:

@@ -1,5 +1,7 @@
 """The `ddmafs` command: flags in, exit status out."""
 
+import atexit
+import gc
 import logging
 import sys
 from collections.abc import Iterator, Sequence
@@ -13,6 +15,9 @@ from ddmafs_spark.errors import UserError, credentials_withheld
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. It returns on success, since Databricks takes even `SystemExit(0)` for a failure."""
+    if arguments is None:
+        # The process is the command's own. Collecting the libraries' objects as it ends would take 0.3 s for nothing.
+        atexit.register(gc.freeze)
     try:
         with _logging(), credentials_withheld():
             parsed = _parser().parse_args(arguments)

@@ -5,7 +5,6 @@ This module does not load the pipeline, so that the JVM can start while that loa
 
 import importlib.util
 import logging
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -16,8 +15,10 @@ from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.config.run import MEMORY_FOR_A_BYTE, RunSettings
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.folder import is_remote
 from ddmafs_spark.io.inputs import input_bytes, needs_catalog, needs_delta, spark_reason
-from ddmafs_spark.io.output import Run, open_run
+from ddmafs_spark.io.output import Run, history, open_run
+from ddmafs_spark.io.output.layout import Layout
 from ddmafs_spark.spark.given import given_session
 from ddmafs_spark.spark.java import find_java
 from ddmafs_spark.spark.memory import machine_bytes
@@ -31,8 +32,6 @@ log = logging.getLogger(__name__)
 MEMORY_WITH_VECTORS = 4
 # The same for each row of the assignments that an edit rewrites.
 MEMORY_FOR_A_ROW = 1000
-
-_REMOTE = re.compile(r"(?!file:)[A-Za-z][A-Za-z0-9+.-]+:/")
 
 
 @dataclass(frozen=True)
@@ -72,24 +71,26 @@ def to_write(output: OutputSettings) -> Needs:
 
 def to_open(path: str | None) -> Needs:
     """What it takes to reach a folder, such as a model's."""
-    return Needs(f"{path} is a remote path") if path and _REMOTE.match(path) else Needs()
+    return Needs(f"{path} is a remote path") if path and is_remote(path) else Needs()
 
 
-def to_read_tables(path: str, assignments: bool) -> Needs:
+def to_read_tables(path: str, assignments: bool = False, to_erase: bool = False) -> Needs:
     """What it takes to read the tables of an OUTPUT. Only a session can tell the format of a remote one."""
     if (needs := Needs(given_session()) | to_open(path)).reason:
         return needs
     run = open_run(path, None)
-    if not run.layout.is_plain:
-        return Needs(
-            f"the tables of {path} are in Delta or a catalog", delta=True, catalog=run.layout.schema is not None
-        )
-    n_rows = run.n_rows if assignments else 0
-    return (
-        Needs(f"{n_rows:,} assignments are too many for memory")
-        if n_rows * MEMORY_FOR_A_ROW > machine_bytes()
-        else Needs()
-    )
+    if assignments and run.layout.is_plain and run.n_rows * MEMORY_FOR_A_ROW > machine_bytes():
+        return Needs(f"{run.n_rows:,} assignments are too many for memory")
+    return _for_tables(run, to_erase)
+
+
+def _for_tables(run: Run, to_erase: bool) -> Needs:
+    """Erasing also reaches the tables of the history's runs, and the copies of Parquet tables in a catalog."""
+    layouts = [run.layout, *map(Layout.of, history.records(run.folder).values() if to_erase else ())]
+    in_catalog = any(layout.schema for layout in layouts)
+    if all(layout.is_plain for layout in layouts) and not (to_erase and in_catalog):
+        return Needs()
+    return Needs(f"the tables of {run.folder.uri} are in Delta or a catalog", delta=True, catalog=in_catalog)
 
 
 def backend_for(job: Job, needs: Needs) -> AbstractContextManager["Backend"]:
@@ -126,13 +127,14 @@ def open_backend(needs: Needs) -> Iterator["Backend"]:
 
 
 @contextmanager
-def open_tables(path: str) -> Iterator[Run]:
+def open_tables(path: str, to_erase: bool = False) -> Iterator[Run]:
     """A run whose tables can be read. A session gets Delta only if they turn out to need it."""
-    needs = to_read_tables(path, assignments=False)
+    needs = to_read_tables(path, to_erase=to_erase)
     with open_backend(needs) as backend:
         run = open_run(path, backend.spark)
-        if needs.delta or run.layout.is_plain:
+        further = _for_tables(run, to_erase)
+        if needs.delta or not further.reason:
             yield run
             return
-    with open_backend(needs | Needs(delta=True, catalog=run.layout.schema is not None)) as backend:
+    with open_backend(needs | further) as backend:
         yield open_run(path, backend.spark)

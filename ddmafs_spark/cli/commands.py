@@ -131,7 +131,7 @@ def erase_history(arguments: Namespace) -> None:
     from ddmafs_spark.io.output.erase import erase_history
     from ddmafs_spark.report.formatting import counted
 
-    with open_tables(arguments.output) as found:
+    with open_tables(arguments.output, to_erase=True) as found:
         erased = erase_history(arguments.output, found.spark)
     _print([f"Erased {counted(erased, 'earlier run')}. Run {found.record['run_id']} is left."])
 

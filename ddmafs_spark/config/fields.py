@@ -1,11 +1,12 @@
 """How a setting is declared and checked."""
 
 import dataclasses
+import difflib
 import functools
 import math
 import os
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -93,6 +94,18 @@ class Declared:
         if self.at_most is not None and value > self.at_most:
             return f"at most {self.at_most}"
         return None
+
+
+def from_keywords(given: Mapping[str, Any], known: Mapping[str, Declared], caller: str) -> dict[str, Any]:
+    """The values of settings, from keyword arguments that are spelled as the keys of `known`."""
+    for name in sorted(given.keys() - known.keys()):
+        raise UserError(f"{caller} has no setting {name}. {guess(name, known) or 'It has: ' + ', '.join(known) + '.'}")
+    return {known[name].name: known[name].from_python(value) for name, value in given.items()}
+
+
+def guess(mistyped: str, known: Collection[str]) -> str | None:
+    """A question that offers the nearest of the known names, if any is near."""
+    return next((f"Did you mean {name}?" for name in difflib.get_close_matches(mistyped, known, n=1)), None)
 
 
 def declared(group: type) -> tuple[Declared, ...]:

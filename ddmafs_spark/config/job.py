@@ -1,6 +1,5 @@
 """A command's settings, put together from a TOML file and flags."""
 
-import difflib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 import tomli
 
-from ddmafs_spark.config.fields import Group, declared, flag
+from ddmafs_spark.config.fields import Group, declared, flag, guess
 from ddmafs_spark.config.fit import FIT_GROUPS, AssignSettings
 from ddmafs_spark.config.meaning import MeaningSettings
 from ddmafs_spark.config.output import OutputSettings
@@ -89,8 +88,7 @@ def _source_tables(file: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 def _check_keys(table: Mapping[str, Any], known: Collection[str], where: str) -> None:
     for key in sorted(table.keys() - set(known)):
-        close = difflib.get_close_matches(key.lower(), known, n=1)
-        cure = f"Did you mean {close[0]}?" if close else "Settings of the whole run stand above the first [table]."
+        cure = guess(key.lower(), known) or "Settings of the whole run stand above the first [table]."
         raise UserError(f"{where} has an unknown setting, {key}. {cure}")
 
 

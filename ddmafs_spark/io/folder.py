@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 PARTIAL_SUFFIX = ".partial"
 
-_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/")
+SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/")
 
 
 class Folder(ABC):
@@ -36,7 +36,7 @@ class Folder(ABC):
     @property
     def pattern(self) -> str:
         """What Spark's file readers are given: they take a path for a glob. Delta's reader takes `uri`."""
-        return re.sub(r"([\\*?\[\]{}])", r"\\\1", self.uri)
+        return as_pattern(self.uri)
 
     @property
     def public_uri(self) -> str:
@@ -86,6 +86,16 @@ class Folder(ABC):
         """Rename a file or folder to a name that is free, making its parents. An object store does it file by file."""
 
 
+def is_remote(path: str) -> bool:
+    """Whether a path has a scheme other than file:."""
+    return bool(SCHEME.match(path)) and not path.startswith("file:")
+
+
+def as_pattern(path: str) -> str:
+    """The glob of Hadoop that matches this path alone."""
+    return re.sub(r"([\\*?\[\]{}])", r"\\\1", path)
+
+
 def open_folder(path: str, spark: SparkSession | None) -> Folder:
     """Open a path as `spark` would read it. With no JVM at hand, a path without a scheme is a local one."""
     path = os.path.expanduser(path)
@@ -95,7 +105,7 @@ def open_folder(path: str, spark: SparkSession | None) -> Folder:
         folder = HadoopFolder.at(path, spark)
         # Hadoop's local file system is slower, and leaves a checksum file beside each one that it writes.
         return open_folder(folder.uri, None) if folder.uri.startswith("file:") else folder
-    scheme = _SCHEME.match(path)
+    scheme = SCHEME.match(path)
     if scheme is None:
         return _local(path, "")
     if scheme[1] == "file":
@@ -214,7 +224,7 @@ class HadoopFolder(Folder):
     def at(cls, path: str, spark: SparkSession) -> HadoopFolder:
         """Resolve a path against the session's default file system."""
         jvm: Any = spark._jvm
-        if ":" in path.split("/")[0] and not _SCHEME.match(path):
+        if ":" in path.split("/")[0] and not SCHEME.match(path):
             path = "./" + path  # Hadoop would take the start of `run-12:00` for a scheme.
         try:
             with _os_errors():
@@ -224,7 +234,7 @@ class HadoopFolder(Folder):
         except OSError as error:
             raise UserError(f"Spark cannot open {path} ({error}). Check the path and its connector.") from error
         # Hadoop's working directory is the one in which the JVM started.
-        if files.getScheme() == "file" and not _SCHEME.match(path):
+        if files.getScheme() == "file" and not SCHEME.match(path):
             return cls("file:" + os.path.abspath(path), files, jvm)
         return cls(uri, files, jvm)
 

@@ -22,6 +22,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.folder import SCHEME
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +67,7 @@ def check_target(path: str | os.PathLike[str], n_rows: int = 0) -> bool:
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".xlsx"):
         raise UserError(f"The file to export to must end in .csv or .xlsx, but is {os.fspath(path)!r}.")
-    if re.match(r"[A-Za-z][A-Za-z0-9+.-]+:/", os.fspath(path)):
+    if SCHEME.match(os.fspath(path)):
         raise UserError(f"The file to export to must be on this machine or on a mounted volume, but is {path}.")
     if suffix == ".xlsx" and n_rows > MOST_ROWS:
         raise UserError(f"There are {n_rows:,} rows, and a sheet holds {MOST_ROWS:,}. Export to a .csv file.")

@@ -15,7 +15,6 @@ from ddmafs_spark.io.output.all_runs import AllRuns
 from ddmafs_spark.io.output.erase import erase_history
 from ddmafs_spark.local.inputs import rows_to_label
 from ddmafs_spark.local.messages import Messages
-from ddmafs_spark.local.summary import Summary
 from ddmafs_spark.model.assignments import LABELS
 from ddmafs_spark.model.edits import Reference
 from ddmafs_spark.model.labelling import Labeller
@@ -26,8 +25,11 @@ from ddmafs_spark.pipeline.edit import Edits, edit
 from ddmafs_spark.pipeline.encoders import encoder_of
 from ddmafs_spark.pipeline.name import captioned
 from ddmafs_spark.pipeline.result import Result
+from ddmafs_spark.report.page import inline, render
+from ddmafs_spark.report.text import summary_lines
 from ddmafs_spark.summary.custom_names import NameFunction, names_from
 from ddmafs_spark.summary.search import search
+from ddmafs_spark.summary.word_index import word_index
 
 M = TypeVar("M", bound="BaseModel")
 
@@ -55,6 +57,31 @@ class Assignment(_Labels):
     weak_fit: bool | None = None
     category: str | None = None
     runners_up: list[dict[str, Any]] | None = None
+
+
+class Summary:
+    """The largest clusters when printed, and the whole report as the last value of a cell."""
+
+    def __init__(self, result: Result) -> None:
+        self._result = result
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What run.json holds: settings, row counts, timings and warnings."""
+        return self._result.record
+
+    @property
+    def html(self) -> str:
+        """The report, as one page that needs no network."""
+        return render(self._result.tables, self.record, word_index(self._result.model))
+
+    def __repr__(self) -> str:
+        tables = self._result.tables
+        warnings = (f"Warning: {warning}" for warning in self.record["warnings"])
+        return "\n".join([*summary_lines(self.record, tables["clusters"], tables.get("trends")), *warnings])
+
+    def _repr_html_(self) -> str:
+        return inline(self.html)
 
 
 class BaseModel(ABC):

@@ -1,16 +1,15 @@
 """From what Python's callers hold, and their keyword arguments, to sources and settings."""
 
-import difflib
 import logging
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from ddmafs_spark.config.fields import Declared, declared
+from ddmafs_spark.config.fields import Declared, declared, from_keywords
 from ddmafs_spark.config.job import SOURCE_KEYS
 from ddmafs_spark.config.source import INHERITED, Source
 from ddmafs_spark.corpus.texts import input_table
@@ -38,19 +37,9 @@ SOURCE_SETTINGS: tuple[Declared, ...] = (
 
 def checked(settings: Mapping[str, Any], known: Sequence[Declared], caller: str) -> dict[str, Any]:
     """Keyword arguments as the values of settings."""
-    by_name = {one.name: one for one in known}
-    check_names(settings, by_name, caller)
     if settings.get("engine") in ("rdd", "dataframe"):
         raise UserError(f"The {settings['engine']} engine needs Spark. Use ddmafs_spark.DDMAfs, or the command.")
-    return {name: by_name[name].from_python(value) for name, value in settings.items()}
-
-
-def check_names(given: Iterable[str], known: Collection[str], caller: str) -> None:
-    """Refuse a keyword argument that is no setting."""
-    for name in sorted(set(given) - set(known)):
-        close = difflib.get_close_matches(name, known, n=1)
-        cure = f"Did you mean {close[0]}?" if close else f"It has: {', '.join(known)}."
-        raise UserError(f"{caller} has no setting {name}. {cure}")
+    return from_keywords(settings, {one.name: one for one in known}, caller)
 
 
 def parts_of(short: Any, long: Any, values: Mapping[str, Any], earlier: Mapping[str, Any] = {}) -> list[Part]:
@@ -117,8 +106,6 @@ def _part(source: Source, data: Any, index: pa.Array | None = None) -> Part:
         if reason := spark_reason(source):
             raise UserError(f"Spark is needed, because {reason}. Use ddmafs_spark.DDMAfs, or the command.")
         return Part(source)
-    if source.where:
-        raise UserError("--where is SQL, which needs Spark. Select the rows before you pass them.")
     table = _table(data, source)
     if table is None:
         # The names of columns are meant for the other sources.

@@ -12,13 +12,11 @@ from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import open_folder
 from ddmafs_spark.local.base import BaseModel
 from ddmafs_spark.ml.model import DDMAfsModel
-from ddmafs_spark.ml.names import PARAMS
-from ddmafs_spark.ml.params import SettingParams, keyword_signature, with_params
+from ddmafs_spark.ml.params import PARAMS, SETTINGS, SettingParams, keyword_signature, with_params
 from ddmafs_spark.ml.persistence import Reader, Writer, metadata_of, read_metadata, restore, write_estimator
-from ddmafs_spark.ml.settings import SETTINGS
 from ddmafs_spark.ml.sources import Frames, Given, backend_of, check_columns, parts_of
 from ddmafs_spark.pipeline.runs import fit_parts
-from ddmafs_spark.spark.inputs import explained
+from ddmafs_spark.spark.inputs.failures import explained
 
 
 @with_params(settable=[one.name for one in SETTINGS])

@@ -14,10 +14,8 @@ from ddmafs_spark.config.update import CHANGEABLE
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.folder import open_folder
 from ddmafs_spark.local.base import BaseModel
-from ddmafs_spark.ml.names import PARAMS, camel
-from ddmafs_spark.ml.params import SettingParams, update_values, with_params
+from ddmafs_spark.ml.params import PARAMS, TRANSFORM_SETTINGS, SettingParams, camel, update_values, with_params
 from ddmafs_spark.ml.persistence import Reader, Writer, metadata_of, read_metadata, read_model, restore, write_model
-from ddmafs_spark.ml.settings import TRANSFORM_SETTINGS
 from ddmafs_spark.ml.sources import (
     Frames,
     Given,
@@ -36,7 +34,7 @@ from ddmafs_spark.pipeline.encoders import encoder_of, with_encoder_at
 from ddmafs_spark.pipeline.result import Result
 from ddmafs_spark.pipeline.runs import update_parts
 from ddmafs_spark.spark.backend import SparkBackend
-from ddmafs_spark.spark.inputs import explained
+from ddmafs_spark.spark.inputs.failures import explained
 from ddmafs_spark.spark.kernels import share_kernels
 
 

@@ -1,22 +1,81 @@
-"""A Param, a getter and a setter for each declared setting."""
+"""The settings that become Params, and a Param, a getter and a setter for each."""
 
-import difflib
 import inspect
+import re
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from pyspark.ml.param import Param, Params
 
-from ddmafs_spark.config.fields import Declared, declared
-from ddmafs_spark.config.fit import FIT_GROUPS
+from ddmafs_spark.config.fields import Declared, Group, declared, flag, from_keywords, guess, setting
+from ddmafs_spark.config.fit import FIT_GROUPS, AssignSettings
+from ddmafs_spark.config.meaning import MeaningSettings
+from ddmafs_spark.config.run import RunSettings
+from ddmafs_spark.config.source import Source
 from ddmafs_spark.config.update import UPDATE_SETTINGS
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.local.inputs import check_names
-from ddmafs_spark.ml.names import PARAMS, camel
-from ddmafs_spark.ml.settings import SETTINGS
+from ddmafs_spark.local.messages import Messages
 
 T = TypeVar("T", bound="SettingParams")
+
+
+@dataclass(frozen=True)
+class SourceSettings(Group):
+    """How rows are told apart by source."""
+
+    long_text_col: str | None = setting(None, "column that holds a long document's text (default: as the short texts')")
+    long_vector_col: str | None = setting(None, "column of a long document's embedding (default: as the short texts')")
+    long_link_col: str | None = setting(None, "column of a long document's address, which short texts may link to")
+    source_col: str | None = setting(None, "column that names each row's source, to fit several from one DataFrame")
+    long_sources: tuple[str, ...] = setting(("long",), "the values of the source column that mark long documents")
+
+
+@dataclass(frozen=True)
+class OutputColumns(Group):
+    """The columns that `transform` adds."""
+
+    prediction_col: str = setting("cluster", "column for the cluster's number; empty leaves it out")
+    probability_col: str = setting("probability", "column for the cluster's probability; empty leaves it out")
+    score_col: str = setting("score", "column for how well the text fits its cluster; empty leaves it out")
+    status_col: str = setting("status", "column for ok, or why the row has no cluster; empty leaves it out")
+    cluster_label_col: str = setting("", "column for the cluster's label; empty leaves it out")
+    topic_path_col: str = setting("", "column for the topic at each level, from broad to fine; empty leaves it out")
+    weak_fit_col: str = setting("", "column for whether the cluster is only the least bad one; empty leaves it out")
+    category_col: str = setting("", "column for the name of the row's category; empty leaves it out")
+    runners_up_col: str = setting("runners_up", "column for the next likeliest clusters, if --runners-up is set")
+
+
+# The other settings of a source say how files are read and rows are picked, which the caller has done already.
+COLUMN_SETTINGS = (
+    *("text_col", "id_col", "time_col", "time_format", "language_col", "pin_col"),
+    *("vector_col", "by", "link_col"),
+)
+
+SETTINGS = (
+    *(
+        one
+        for group in (*FIT_GROUPS, MeaningSettings, RunSettings, AssignSettings, SourceSettings, OutputColumns)
+        for one in declared(group)
+    ),
+    *(one for one in declared(Source) if one.name in COLUMN_SETTINGS),
+)
+
+# What can still be changed once a model is fitted.
+TRANSFORM_SETTINGS = (
+    *("text_col", "long_text_col", "language_col", "pin_col", "source_col", "min_score", "runners_up", "work_dir"),
+    *("encoder", "keep_vectors", "vector_col", "long_vector_col", "link_col"),
+    *(one.name for one in declared(OutputColumns)),
+)
+
+
+def camel(name: str) -> str:
+    """Spell a setting as a Param."""
+    return re.sub("_(.)", lambda found: found[1].upper(), name)
+
+
+PARAMS = Messages({flag(one.name): camel(one.name) for one in (*SETTINGS, *UPDATE_SETTINGS)})
 
 
 class SettingParams(Params):
@@ -39,8 +98,7 @@ class SettingParams(Params):
     def _not_settable(self, name: str) -> str:
         if self.hasParam(name):
             return f"{name} shaped the fit, and cannot change now. Set it on DDMAfs, and fit again."
-        close = difflib.get_close_matches(camel(name), self._settable, n=1)
-        cure = f"Did you mean {close[0]}?" if close else "explainParams() lists those that it has."
+        cure = guess(camel(name), self._settable) or "explainParams() lists those that it has."
         return f"{type(self).__name__} has no Param {name}. {cure}"
 
     def _values(self) -> dict[str, Any]:
@@ -72,13 +130,12 @@ def update_values(params: Mapping[str, Any]) -> dict[str, Any]:
     """The keyword arguments of `update`, as the values of settings."""
     fitted = {one.name for group in FIT_GROUPS for one in declared(group)}
     known = {camel(one.name): one for one in (*UPDATE_SETTINGS, *(one for one in SETTINGS if one.name not in fitted))}
-    check_names(params, known, "update")
-    return {known[name].name: known[name].from_python(value) for name, value in params.items()}
+    return from_keywords(params, known, "update")
 
 
-def _add_param(cls: type, setting: Declared, has_setter: bool) -> None:
-    name, doc = camel(setting.name), PARAMS(setting.help).replace(" (default: under the output)", "")
-    setattr(cls, name, Param(Params._dummy(), name, doc, partial(_converted, setting)))
+def _add_param(cls: type, one: Declared, has_setter: bool) -> None:
+    name, doc = camel(one.name), PARAMS(one.help).replace(" (default: under the output)", "")
+    setattr(cls, name, Param(Params._dummy(), name, doc, partial(_converted, one)))
 
     def get(self: SettingParams) -> Any:
         return self.getOrDefault(name)
@@ -92,8 +149,8 @@ def _add_param(cls: type, setting: Declared, has_setter: bool) -> None:
         setattr(cls, method.__name__, method)
 
 
-def _converted(setting: Declared, value: Any) -> Any:
+def _converted(one: Declared, value: Any) -> Any:
     """Check a value. Lists stay lists, as in Spark."""
     with PARAMS.errors():
-        value = setting.from_python(value)
+        value = one.from_python(value)
     return list(value) if isinstance(value, tuple) else value

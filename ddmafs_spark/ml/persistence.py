@@ -20,8 +20,7 @@ from ddmafs_spark.errors import UserError, without_credentials
 from ddmafs_spark.io.folder import Folder, open_folder
 from ddmafs_spark.io.output import Output, open_run
 from ddmafs_spark.io.output.layout import PRIVATE, read_record
-from ddmafs_spark.ml.names import PARAMS
-from ddmafs_spark.ml.params import SettingParams
+from ddmafs_spark.ml.params import PARAMS, SettingParams
 from ddmafs_spark.pipeline.result import Result, publish, result_of
 from ddmafs_spark.spark.backend import SparkBackend, current_session
 

@@ -11,13 +11,12 @@ from pyspark.sql.types import StructType
 
 from ddmafs_spark.config.source import INHERITED, OWN, SHORT_TEXTS, Source
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.ml.names import camel
-from ddmafs_spark.ml.settings import COLUMN_SETTINGS, SourceSettings
+from ddmafs_spark.ml.params import COLUMN_SETTINGS, SourceSettings, camel
 from ddmafs_spark.model.topics import SourceKind
 from ddmafs_spark.pipeline.batch import Part
 from ddmafs_spark.pipeline.result import Result
 from ddmafs_spark.spark.backend import SparkBackend
-from ddmafs_spark.spark.inputs import as_text, find, require
+from ddmafs_spark.spark.inputs.columns import as_text, find, require
 
 log = logging.getLogger(__name__)
 

@@ -16,12 +16,12 @@ from pyspark.sql.types import ArrayType, StructType
 from ddmafs_spark.config.fields import declared
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.ml.names import camel
-from ddmafs_spark.ml.settings import OutputColumns
+from ddmafs_spark.ml.params import OutputColumns, camel
 from ddmafs_spark.ml.sources import source_names, with_own_columns
 from ddmafs_spark.model.assignments import column_names
 from ddmafs_spark.model.topics import SourceKind
-from ddmafs_spark.spark.inputs import column, find, row_columns, unwrap_tweets
+from ddmafs_spark.spark.inputs.columns import column, find, named, row_columns
+from ddmafs_spark.spark.inputs.twitter import unwrap_tweets
 
 _PRIVATE = "_ddmafs_labels"
 
@@ -86,7 +86,7 @@ def _with_whole_tweets(frame: DataFrame, text_col: str) -> tuple[DataFrame, list
     if page := _exploded(frame.schema, unwrapped.schema):
         raise UserError(f"Each row holds a list of texts, in {page!r}. Give each text a row: use F.inline({page!r}).")
     copies = {f"{_PRIVATE}_{index}": field for index, field in enumerate(frame.schema)}
-    saved = frame.withColumns({copy: column(one.name) for copy, one in copies.items()})
+    saved = frame.withColumns({copy: named(one.name) for copy, one in copies.items()})
     return unwrap_tweets(saved, text_col), [F.col(copy).alias(one.name) for copy, one in copies.items()]
 
 

@@ -24,8 +24,9 @@ from ddmafs_spark.io.shared import require_shared
 from ddmafs_spark.pipeline.batch import Part, Placement, no_rows
 from ddmafs_spark.pipeline.runtime import Runtime
 from ddmafs_spark.spark.dataframe_engine import dataframe_engine
-from ddmafs_spark.spark.inputs import Input, explained, read_source, standardise
-from ddmafs_spark.spark.inputs.frame_input import OPTIONAL
+from ddmafs_spark.spark.inputs.failures import explained
+from ddmafs_spark.spark.inputs.frame_input import OPTIONAL, Input, standardise
+from ddmafs_spark.spark.inputs.read import read_source
 from ddmafs_spark.spark.kernels import share_kernels
 from ddmafs_spark.spark.memory import check_encoder_room, check_room, machine_bytes
 from ddmafs_spark.spark.rows import SparkRows

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type
 from pyspark.sql.types import BinaryType, StructField, StructType
@@ -23,6 +23,7 @@ from ddmafs_spark.corpus.rows import (
 )
 from ddmafs_spark.io.collect import to_arrow
 from ddmafs_spark.io.folder import Folder
+from ddmafs_spark.spark.inputs.columns import named
 from ddmafs_spark.spark.packing import packed, unpacked
 from ddmafs_spark.spark.stage import Stage
 
@@ -66,12 +67,12 @@ class SparkRows(Rows):
     def select(self, *columns: str) -> "SparkRows":
         varying = [name for name in columns if name not in self.constants]
         if not varying:
-            return SparkRows(self.frame.select(*map(_named, columns)), self.stage)
+            return SparkRows(self.frame.select(*map(named, columns)), self.stage)
         constants = {name: one for name, one in self.constants.items() if name in columns}
         if not self._are_packed:
-            return SparkRows(self._done.select(*map(_named, varying)), self.stage, constants)
+            return SparkRows(self._done.select(*map(named, varying)), self.stage, constants)
         pending = Pending(unpacked, StructType([self._schema[name] for name in varying]))
-        return SparkRows(self.varying.select(*map(_named, varying)), self.stage, constants, pending)
+        return SparkRows(self.varying.select(*map(named, varying)), self.stage, constants, pending)
 
     def fields(self, struct: str) -> list[str]:
         kind = self._schema[struct].dataType if struct in self._schema.names else None
@@ -79,7 +80,7 @@ class SparkRows(Rows):
 
     def project(self, columns: Mapping[str, Sequence[str]]) -> "SparkRows":
         read = self.select(*dict.fromkeys(path[0] for path in columns.values()))
-        frame = read.frame.select(*(_named(*path).alias(name) for name, path in columns.items()))
+        frame = read.frame.select(*(named(*path).alias(name) for name, path in columns.items()))
         return SparkRows(frame, self.stage)
 
     def unwrap(self) -> DataFrame:
@@ -102,7 +103,7 @@ class SparkRows(Rows):
         return SparkRows(self.frame.unionByName(other.frame), self.stage)
 
     def repartition_by(self, *columns: str) -> "SparkRows":
-        by = [_named(name) for name in columns if name not in self.constants] or [F.lit(0)]
+        by = [named(name) for name in columns if name not in self.constants] or [F.lit(0)]
         return SparkRows(self._done.repartition(self.stage.partitions, *by), self.stage, self.constants)
 
     def _gathered_by(self, *columns: str) -> Rows:
@@ -163,11 +164,6 @@ class SparkRows(Rows):
 
     def _then(self, work: Work, schema: StructType) -> "SparkRows":
         return replace(self, pending=Pending(partial(_both, self.pending.work, work) if self.pending else work, schema))
-
-
-def _named(*path: str) -> Column:
-    """The column or field of exactly this name, whatever marks it has."""
-    return F.col(".".join("`" + name.replace("`", "``") + "`" for name in path))
 
 
 def _both(first: Work, second: Work, batches: Iterable[pa.RecordBatch]) -> Iterable[pa.RecordBatch]:

@@ -131,7 +131,7 @@ def spelt(front, setting):
 
 
 def _params(settings):
-    from ddmafs_spark.ml.names import camel
+    from ddmafs_spark.ml.params import camel
 
     return {camel(name): value for name, value in settings.items()}
 

@@ -5,8 +5,7 @@ import pytest
 import ddmafs_spark
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.local.model import LocalModel
-from ddmafs_spark.ml.names import camel
-from ddmafs_spark.ml.params import update_values
+from ddmafs_spark.ml.params import camel, update_values
 from tests.model.themes import texts
 from tests.saved.surface import flags
 

@@ -1,5 +1,4 @@
 import pickle
-import uuid
 
 import pytest
 from pyarrow import fs
@@ -10,16 +9,6 @@ from ddmafs_spark.io.folder import ArrowFolder, HadoopFolder, open_folder
 from ddmafs_spark.io.output import Output, open_run
 
 AWKWARD = 'it\'s "50%20" [a]* {b,c}? #é'
-
-
-@pytest.fixture
-def mounted(spark, tmp_path):
-    """A URI for tmp_path on a Hadoop file system that is not `file:`, so that only the JVM can reach it."""
-    table = uuid.uuid4().hex
-    key = f"fs.viewfs.mounttable.{table}.link./data"
-    spark.conf.set(key, tmp_path.as_uri())
-    yield f"viewfs://{table}/data"
-    spark.conf.unset(key)
 
 
 @pytest.fixture(params=["local", "hadoop", "object store"])

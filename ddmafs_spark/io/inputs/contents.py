@@ -1,6 +1,9 @@
-"""Make one table of the files of an input, whose columns are matched by name."""
+"""Make one table of the files of an input, whose columns are matched by name or given by their folders."""
 
+import contextlib
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from urllib.parse import unquote
 
 import pyarrow as pa
 
@@ -9,12 +12,15 @@ from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.inputs.json_columns import common_fields
 from ddmafs_spark.io.inputs.lookup import Found, column_names, find, record_type, simplified
-from ddmafs_spark.io.inputs.partitions import partition_values
 from ddmafs_spark.io.inputs.reading import named_columns
 from ddmafs_spark.io.inputs.twitter import tweets_of, unwrap_tweets, wrapper_of
 from ddmafs_spark.io.inputs.values import plain_type
 
 _MOST_WARNINGS, _MOST_OF_A_KIND = 10, 3
+# A folder such as day=2024-05-01/ is a partition, and stands for a column.
+_FOLDER = re.compile(r"/([^/=]+)=([^/]*)(?=/)")
+_LAST_FOLDERS = re.compile(r"(/[^/=]+=[^/]*)+/[^/]*$")
+_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 def schemas_by_file(pieces: Iterable[tuple[str, pa.Schema]]) -> dict[str, pa.Schema]:
@@ -35,6 +41,45 @@ def common_schema(schemas: Mapping[str, pa.Schema], source: Source) -> pa.Schema
     return pa.schema([one.with_type(plain_type(one.type)) for one in fields])
 
 
+def _partition_values(file: str) -> dict[str, str | None]:
+    """The value that each of a file's folders gives its column."""
+    return {unquote(name): None if value == _NULL else unquote(value) for name, value in _FOLDER.findall(file)}
+
+
+def table_root(files: Sequence[str]) -> str | None:
+    """The folder above the partitions, if the files lie in the partitions of one table, as Spark requires."""
+    splits = [
+        (file[: found.start()], *_partition_values(found[0])) if (found := _LAST_FOLDERS.search(file)) else None
+        for file in files
+    ]
+    return splits[0][0] if splits[0] and len(set(splits)) == 1 else None
+
+
+def partition_fields(files: Sequence[str], file_format: str) -> list[pa.Field]:
+    """The columns, each of the narrowest type that holds its values. Beside the strings of CSV, they are strings."""
+    root = table_root(files) if file_format == "parquet" else ""
+    if root is None or file_format in ("lines", "files"):
+        return []
+    folders = [
+        _partition_values(folder[len(root) :] + "/") for folder in sorted({one.rpartition("/")[0] for one in files})
+    ]
+    columns = {
+        name: [one.get(name) for one in folders] for name in dict.fromkeys(name for one in folders for name in one)
+    }
+    is_typed = file_format in ("parquet", "json")
+    return [pa.field(name, _narrowest(values) if is_typed else pa.string()) for name, values in columns.items()]
+
+
+def _narrowest(values: list[str | None]) -> pa.DataType:
+    if all(
+        re.fullmatch(r"-?\d{1,18}(\.\d+)?|\d{4}-\d\d-\d\d", value, re.ASCII) for value in values if value is not None
+    ):
+        for kind in (pa.int32(), pa.int64(), pa.float64(), pa.date32()):
+            with contextlib.suppress(pa.ArrowInvalid):
+                return pa.array(values, pa.string()).cast(kind).type
+    return pa.string()
+
+
 def with_partitions(schema: pa.Schema, partitions: Sequence[pa.Field]) -> pa.Schema:
     """Add the folders' columns that the files do not have themselves."""
     return pa.schema([*schema, *(field for field in partitions if not find(schema, field.name))])
@@ -43,7 +88,7 @@ def with_partitions(schema: pa.Schema, partitions: Sequence[pa.Field]) -> pa.Sch
 def conformed(file: str, table: pa.Table, schema: pa.Schema, partitions: Sequence[pa.Field]) -> pa.Table:
     """A piece of a file in the schema of them all. A column that it lacks is null, or has the value of its folder."""
     own = {simplified(name): column for name, column in zip(table.column_names, table.columns, strict=True)}
-    folders = partition_values(file)
+    folders = _partition_values(file)
     for field in partitions:
         if (key := simplified(field.name)) not in own or own[key].null_count == len(table):
             own[key] = pa.repeat(pa.scalar(folders.get(field.name), pa.string()), len(table)).cast(field.type)

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.folder import is_remote
 from ddmafs_spark.io.inputs.decoding import CODECS
 from ddmafs_spark.io.inputs.formats import FORMATS, GLOB, HADOOP_CODECS, UNREAD, extension, is_hidden
 
 NAME_PART = r"(?:[\w-]+|`[^`]+`)"
-SCHEME = re.compile(r"[A-Za-z][\w+.-]+:/")
 
 _TABLE_NAME = re.compile(rf"{NAME_PART}(?:\.{NAME_PART}){{0,2}}")
 _PARTITIONS_AND_GLOBS = re.compile(r"(?<=[^/:])(/[^/]*[=*?][^/]*)+/?$")
@@ -24,7 +24,7 @@ def spark_reason(source: Source) -> str | None:
     path = source.path
     if source.input_format == "table" or (source.input_format in (None, "delta") and needs_catalog(path)):
         return f"{path} is no file or folder, so it is taken for a catalog table"
-    if _is_remote(path):
+    if is_remote(path):
         return f"{path} is a remote path"
     if source.input_format == "delta" or (source.input_format is None and needs_delta(path)):
         return f"{path} is a Delta table"
@@ -40,13 +40,13 @@ def spark_reason(source: Source) -> str | None:
 def input_bytes(source: Source) -> int:
     """About how large a local input is once it is unpacked. What only Spark can find counts as nothing."""
     packed = (*CODECS, ".zip", ".xlsx", ".parquet", ".parq", ".pq")
-    files = [] if _is_remote(source.path) else filter(os.path.exists, _files(source.path))
+    files = [] if is_remote(source.path) else filter(os.path.exists, _files(source.path))
     return sum(os.path.getsize(file) * (_PACKING if file.lower().endswith(packed) else 1) for file in files)
 
 
 def needs_delta(path: str) -> bool:
     """Guess whether reading `path` may need Delta's jars."""
-    return _is_remote(path) or needs_catalog(path) or os.path.exists(os.path.join(_local(path), "_delta_log"))
+    return is_remote(path) or needs_catalog(path) or os.path.exists(os.path.join(_local(path), "_delta_log"))
 
 
 def needs_catalog(path: str) -> bool:
@@ -91,10 +91,6 @@ def local_files(source: Source) -> tuple[list[str], str]:
     if source.input_format != "parquet" and above != path and needs_delta(above):
         raise inside_delta(source.path, above)
     return files, "file" if os.path.isfile(path) else "folder" if os.path.isdir(path) else "glob"
-
-
-def _is_remote(path: str) -> bool:
-    return bool(SCHEME.match(path)) and not path.startswith("file:")
 
 
 def _local(path: str) -> str:

@@ -15,6 +15,7 @@ from ddmafs_spark.io.inputs.contents import (
     check_agreement,
     common_schema,
     conformed,
+    partition_fields,
     schemas_by_file,
     summarised,
     with_partitions,
@@ -23,7 +24,6 @@ from ddmafs_spark.io.inputs.files import read_chosen, start_of
 from ddmafs_spark.io.inputs.formats import choose, without_columns
 from ddmafs_spark.io.inputs.locate import local_files, spark_reason
 from ddmafs_spark.io.inputs.lookup import simplified
-from ddmafs_spark.io.inputs.partitions import partition_fields
 from ddmafs_spark.io.inputs.reading import Reading
 
 

@@ -11,7 +11,7 @@ from ddmafs_spark.io.output.ledger import Ledger
 from ddmafs_spark.io.output.parquet import encode, parquet_files
 from ddmafs_spark.io.output.publish import Output
 from ddmafs_spark.io.output.run import open_run
-from ddmafs_spark.io.output.tables import RUNS, Delta, open_tables
+from ddmafs_spark.io.output.tables import RUNS, open_tables
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -25,13 +25,13 @@ def erase_history(path: str, spark: SparkSession | None) -> int:
     layout = open_run(path, spark).layout
     with Output(spark, OutputSettings(path, layout.format, layout.schema)) as output, output.table_errors():
         out, runs = output.folder, AllRuns(open_run(path, spark)).runs
-        latest, in_delta = runs[-1], [run for run in runs if run.layout.format == "delta"]
-        for schema in {run.layout.schema for run in in_delta}:
-            tables = open_tables(latest.session, out, "delta", schema)
-            assert isinstance(tables, Delta)
-            names = sorted({name for run in in_delta for name in run.layout.tables}.union(layout.shared) - {RUNS})
-            for name in *names, RUNS:
-                tables.erase(name, [run.record["run_id"] for run in in_delta if run is not latest or name == _CHANGES])
+        latest = runs[-1]
+        for format, schema in {(run.layout.format, run.layout.schema) for run in runs} - {("parquet", None)}:
+            tables = open_tables(latest.session, out, format, schema)
+            own = [run for run in runs if (run.layout.format, run.layout.schema) == (format, schema)]
+            names = sorted({name for run in own for name in run.layout.tables}.union(layout.shared) - {RUNS})
+            for name in *names, *([RUNS] if format == "delta" else []):
+                tables.erase(name, [run.record["run_id"] for run in own if run is not latest or name == _CHANGES])
         for file in parquet_files([out.child(_CHANGES)]) if latest.layout.is_plain else ():
             latest.replace(f"{_CHANGES}/{file}", encode(latest.table(_CHANGES).slice(0, 0)))
         for name in set(out.child(LEDGER).names()) - set(Ledger.of(latest).parts):

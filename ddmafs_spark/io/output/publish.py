@@ -178,7 +178,10 @@ class Output:
 
     def _session(self) -> SparkSession:
         if self.spark is None:
-            raise ValueError("Delta and catalog tables need a Spark session.")
+            raise UserError(
+                f"The last run in {self._settings.out} wrote to Delta or a catalog, which only Spark can change. "
+                "Use the command, and give it that run's --format and --out-tables if it takes them."
+            )
         return self.spark
 
     def _tables(self) -> Tables:

@@ -13,7 +13,7 @@ from ddmafs_spark.io.folder import Folder
 from ddmafs_spark.io.output.layout import Record
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
 
 RUNS = "runs"
 
@@ -39,8 +39,7 @@ def open_tables(spark: SparkSession, out: Folder, format: str, schema: str | Non
     """Open the tables of an OUTPUT that has Delta or catalog ones."""
     if schema is None:
         return DeltaFolders(spark, out)
-    catalog = Catalog(spark, schema, format)
-    return DeltaCatalog(spark, out, catalog) if format == "delta" else ParquetCatalog(catalog)
+    return DeltaCatalog(spark, out, format, schema) if format == "delta" else ParquetCatalog(spark, out, format, schema)
 
 
 def require_delta(spark: SparkSession, missing: Folder) -> None:
@@ -58,11 +57,55 @@ def require_delta(spark: SparkSession, missing: Folder) -> None:
             ) from error
 
 
-class Catalog:
-    """The schema that --out-tables names."""
+class Tables(ABC):
+    """Where a run's tables go, in steps that can be undone."""
 
-    def __init__(self, spark: SparkSession, schema: str, format: str) -> None:
-        self.spark, self.format = spark, format
+    def __init__(self, spark: SparkSession, out: Folder) -> None:
+        self.spark, self.out = spark, out
+
+    @abstractmethod
+    def name(self, table: str) -> str:
+        """The table's name in SQL."""
+
+    @abstractmethod
+    def has(self, table: str) -> bool:
+        """Whether the table exists."""
+
+    @abstractmethod
+    def check(self, tables: list[str]) -> None:
+        """Refuse if a table of one of these names is somebody else's."""
+
+    @abstractmethod
+    def read(self, table: str) -> DataFrame:
+        """The rows of every run that the table holds."""
+
+    @abstractmethod
+    def write(self, frames: dict[str, DataFrame], pending: Pending, stage: Folder) -> None:
+        """Write the tables in order. What is put in `stage` moves into OUTPUT with the run's files."""
+
+    def written(self, table: str, run_id: str, stage: Folder) -> DataFrame:
+        """The rows that `write` has just written."""
+        return self.read(table).where(_is_run(run_id))
+
+    @abstractmethod
+    def settle(self, pending: Pending, committed: bool) -> None:
+        """Tidy up after an attempt that was committed, or undo one that was not."""
+
+    @abstractmethod
+    def finished(self, run_id: str) -> tuple[str, Record] | None:
+        """The OUTPUT and the record of a run whose rows are all here, if the tables keep earlier runs."""
+
+    @abstractmethod
+    def erase(self, table: str, run_ids: list[str]) -> None:
+        """Delete some runs' rows for good, if the table exists."""
+
+
+class Catalog(Tables):
+    """Tables in the schema that --out-tables names."""
+
+    def __init__(self, spark: SparkSession, out: Folder, format: str, schema: str) -> None:
+        super().__init__(spark, out)
+        self.format = format
         self.parts = [f"`{part.strip('`')}`" for part in schema.split(".")]
         self.schema = ".".join(self.parts)
 
@@ -71,6 +114,9 @@ class Catalog:
 
     def has(self, table: str) -> bool:
         return self.spark.catalog.tableExists(self.name(table))
+
+    def read(self, table: str) -> DataFrame:
+        return self.spark.table(self.name(table))
 
     def properties(self, table: str) -> dict[str, str]:
         rows = self.spark.sql(f"SHOW TBLPROPERTIES {self.name(table)}").collect() if self.has(table) else []
@@ -107,87 +153,44 @@ class Catalog:
         self.spark.sql(f"ALTER TABLE {self.name(table)} RENAME TO {self.parts[-1]}.`{target}`")
 
 
-class Tables(ABC):
-    """Where a run's tables go, in steps that can be undone."""
-
-    @abstractmethod
-    def check(self, tables: list[str]) -> None:
-        """Refuse if a table of one of these names is somebody else's."""
-
-    @abstractmethod
-    def read(self, table: str) -> DataFrame:
-        """The rows of every run that the table holds."""
-
-    @abstractmethod
-    def write(self, frames: dict[str, DataFrame], pending: Pending, stage: Folder) -> None:
-        """Write the tables in order. What is put in `stage` moves into OUTPUT with the run's files."""
-
-    def written(self, table: str, run_id: str, stage: Folder) -> DataFrame:
-        """The rows that `write` has just written."""
-        return self.read(table).where(_is_run(run_id))
-
-    @abstractmethod
-    def settle(self, pending: Pending, committed: bool) -> None:
-        """Tidy up after an attempt that was committed, or undo one that was not."""
-
-    @abstractmethod
-    def finished(self, run_id: str) -> tuple[str, Record] | None:
-        """The OUTPUT and the record of a run whose rows are all here, if the tables keep earlier runs."""
-
-
-class ParquetCatalog(Tables):
+class ParquetCatalog(Catalog):
     """Tables that hold the latest run alone: written under other names, and renamed into place."""
-
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
-
-    def check(self, tables: list[str]) -> None:
-        self.catalog.check(tables)
-
-    def read(self, table: str) -> DataFrame:
-        return self.catalog.spark.table(self.catalog.name(table))
 
     def write(self, frames: dict[str, DataFrame], pending: Pending, stage: Folder) -> None:
         for table, frame in frames.items():
-            self.catalog.drop(table + _NEW)
-            self.catalog.create(table + _NEW, frame, pending.attempt)
+            self.drop(table + _NEW)
+            self.create(table + _NEW, frame, pending.attempt)
         for table in (*frames, *pending.dropped):
-            if _FORMAT in self.catalog.properties(table):
-                self.catalog.drop(table + _OLD)
-                self.catalog.rename(table, table + _OLD)
+            if _FORMAT in self.properties(table):
+                self.drop(table + _OLD)
+                self.rename(table, table + _OLD)
         for table in frames:
-            self.catalog.rename(table + _NEW, table)
+            self.rename(table + _NEW, table)
 
     def settle(self, pending: Pending, committed: bool) -> None:
         for table in (*pending.tables, *pending.dropped):
             if not committed:
                 self._restore(table, pending.attempt)
-            self.catalog.drop(table + _OLD)
+            self.drop(table + _OLD)
 
     def finished(self, run_id: str) -> None:
         return None
 
+    def erase(self, table: str, run_ids: list[str]) -> None:
+        """The table may by now hold the run of another OUTPUT, which stays."""
+        if run_ids and self.has(table) and not self.read(table).where(_is_run(*run_ids)).isEmpty():
+            self.spark.sql(f"TRUNCATE TABLE {self.name(table)}")
+
     def _restore(self, table: str, attempt: str) -> None:
-        self.catalog.drop(table + _NEW)
-        if self.catalog.properties(table).get(_ATTEMPT) == attempt:
-            self.catalog.drop(table)
-        if self.catalog.has(table + _OLD) and not self.catalog.has(table):
-            self.catalog.rename(table + _OLD, table)
+        self.drop(table + _NEW)
+        if self.properties(table).get(_ATTEMPT) == attempt:
+            self.drop(table)
+        if self.has(table + _OLD) and not self.has(table):
+            self.rename(table + _OLD, table)
 
 
 class Delta(Tables):
     """Tables with a partition for each run. A run's row in `runs` is written last and deleted first."""
-
-    def __init__(self, spark: SparkSession, out: Folder) -> None:
-        self.spark, self.out = spark, out
-
-    @abstractmethod
-    def has(self, table: str) -> bool:
-        """Whether the table exists."""
-
-    @abstractmethod
-    def name(self, table: str) -> str:
-        """The table's name in SQL."""
 
     def settle(self, pending: Pending, committed: bool) -> None:
         if committed:
@@ -233,8 +236,7 @@ class DeltaFolders(Delta):
         for table, frame in frames.items():
             writer = frame.write.format("delta").partitionBy("run_id")
             if self.has(table):
-                options = {"replaceWhere": _is_run(pending.run_id), "mergeSchema": "true"}
-                writer.mode("overwrite").options(**options).save(self.out.child(table).uri)
+                _replacing(writer, pending.run_id).save(self.out.child(table).uri)
             else:
                 writer.options(**_delta_properties(frame)).save(stage.child(table).uri)
                 _delete_empty_folders(stage.child(f"{table}/_delta_log"))
@@ -243,32 +245,20 @@ class DeltaFolders(Delta):
         return Tables.written(self if self.has(table) else DeltaFolders(self.spark, stage), table, run_id, stage)
 
 
-class DeltaCatalog(Delta):
+class DeltaCatalog(Catalog, Delta):
     """Delta tables in a catalog, which several OUTPUTs may share."""
-
-    def __init__(self, spark: SparkSession, out: Folder, catalog: Catalog) -> None:
-        super().__init__(spark, out)
-        self.catalog = catalog
-
-    def has(self, table: str) -> bool:
-        return self.catalog.has(table)
-
-    def name(self, table: str) -> str:
-        return self.catalog.name(table)
-
-    def check(self, tables: list[str]) -> None:
-        self.catalog.check(tables)
-
-    def read(self, table: str) -> DataFrame:
-        return self.spark.table(self.name(table))
 
     def write(self, frames: dict[str, DataFrame], pending: Pending, stage: Folder) -> None:
         for table, frame in frames.items():
             if self.has(table):
-                options = {"replaceWhere": _is_run(pending.run_id), "mergeSchema": "true"}
-                frame.write.format("delta").mode("overwrite").options(**options).saveAsTable(self.name(table))
+                _replacing(frame.write.format("delta"), pending.run_id).saveAsTable(self.name(table))
             else:
-                self.catalog.create(table, frame, pending.attempt)
+                self.create(table, frame, pending.attempt)
+
+
+def _replacing(writer: DataFrameWriter, run_id: str) -> DataFrameWriter:
+    """Write over any rows that an earlier attempt at the run left, and add new columns."""
+    return writer.mode("overwrite").options(replaceWhere=_is_run(run_id), mergeSchema="true")
 
 
 def _delete_empty_folders(log: Folder) -> None:

@@ -52,10 +52,14 @@ def require(schema: StructType, name: str, setting: str, subject: str) -> Found:
     return lookup.require(arrow_schema(schema), name, setting, subject)
 
 
-def column(found: Found | str) -> Column:
-    """The expression that selects what was found, or the top-level column of a name."""
-    path = (found,) if isinstance(found, str) else found.path
-    return F.col(".".join("`" + part.replace("`", "``") + "`" for part in path))
+def named(*path: str) -> Column:
+    """The column or field of exactly this name, whatever marks it has."""
+    return F.col(".".join("`" + name.replace("`", "``") + "`" for name in path))
+
+
+def column(found: Found) -> Column:
+    """The expression that selects what was found."""
+    return named(*found.path)
 
 
 def through_arrow(

@@ -19,11 +19,17 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.io.folder import open_folder
-from ddmafs_spark.io.inputs.contents import check_agreement, common_schema, conformed, schemas_by_file, with_partitions
+from ddmafs_spark.io.folder import as_pattern, open_folder
+from ddmafs_spark.io.inputs.contents import (
+    check_agreement,
+    common_schema,
+    conformed,
+    partition_fields,
+    schemas_by_file,
+    with_partitions,
+)
 from ddmafs_spark.io.inputs.decoding import UTF_8, first_lines, unpacked
 from ddmafs_spark.io.inputs.files import FILES, LINES, read_documents, read_file, read_text, shared_depth
-from ddmafs_spark.io.inputs.partitions import partition_fields
 from ddmafs_spark.io.inputs.reading import Piece, Reading
 
 # Hadoop has no codec for these, or one that fails on a large window.
@@ -55,6 +61,10 @@ class Files:
     encoding: str
     way: str = "whole"
 
+    def only(self, *names: str) -> "Files":
+        """Some of the files."""
+        return replace(self, patterns=[as_pattern(with_scheme(name, self.patterns[0])) for name in names], names=names)
+
     def for_format(self, found: str) -> "Files":
         """Choose the way that spreads the work best."""
         if found in ("zip", "xlsx", "car", "parquet") or any(name.endswith(_PYTHON_CODECS) for name in self.names):
@@ -83,7 +93,7 @@ class Files:
 
     def first_lines(self, name: str) -> list[str]:
         """The start of one of the files."""
-        one = replace(self, patterns=[pattern_of(name, self.patterns[0])], names=(name,)).for_format("csv")
+        one = self.only(name).for_format("csv")
         starts = one.fetched().where(F.col("start") == 0).limit(_HEAD_LINES)
         if one.way == "stored":
             starts = starts.mapInArrow(_stored_heads, "data binary")
@@ -92,12 +102,7 @@ class Files:
 
     def chunks(self, name: str) -> list[bytes]:
         """The whole of a small file."""
-        return [bytes(self.spark.read.load(pattern_of(name, self.patterns[0]), "binaryFile").collect()[0]["content"])]
-
-
-def pattern_of(name: str, like: str) -> str:
-    """What Spark's readers are given for a path. It has the scheme of `like`, if it has none of its own."""
-    return re.sub(r"([\\*?\[\]{}])", r"\\\1", with_scheme(name, like))
+        return [bytes(self.spark.read.load(self.only(name).patterns, "binaryFile").collect()[0]["content"])]
 
 
 def with_scheme(name: str, like: str) -> str:

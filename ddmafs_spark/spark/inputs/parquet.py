@@ -1,5 +1,8 @@
 """Parquet files, through Spark's own reader, which splits a large file and skips what --where rules out."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 from py4j.protocol import Py4JJavaError
@@ -10,24 +13,32 @@ from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import StructField, StructType
 
 from ddmafs_spark.config.source import Source
-from ddmafs_spark.io.inputs.contents import check_agreement, common_schema
+from ddmafs_spark.io.inputs.contents import check_agreement, common_schema, partition_fields, table_root
+from ddmafs_spark.io.inputs.decoding import CODECS, UTF_8
+from ddmafs_spark.io.inputs.formats import HADOOP_CODECS
 from ddmafs_spark.io.inputs.lookup import listed
-from ddmafs_spark.io.inputs.partitions import partition_fields, table_root
 from ddmafs_spark.io.inputs.reading import Reading, named_columns
 from ddmafs_spark.io.inputs.values import pandas_columns
 from ddmafs_spark.spark.inputs.columns import arrow_schema, column, find
-from ddmafs_spark.spark.inputs.files import Files, file_name, pattern_of, with_scheme
+from ddmafs_spark.spark.inputs.files import Files, file_name, with_scheme
 
 # Files are told apart by which columns are null throughout. One file of each of so many kinds is opened again.
 _MOST_KINDS = 10
+_PANDAS_COLUMNS = r'"numpy_type": ?"period\[|"kind": ?"range", ?"name": ?"'
+_PACKED = *CODECS, *HADOOP_CODECS, ".gzip", ".zstd"
 
 
-def needs_pandas(file: str) -> bool:
-    """Whether a file has columns that Spark's reader would miss or misread. Only a mounted file can be asked."""
-    try:
-        return file.startswith("/") and any(pandas_columns(pq.read_schema(file)))
-    except (pa.ArrowException, OSError):
-        return False
+def needs_pandas(files: Files) -> bool:
+    """Whether the first file has `pandas_columns`, which Spark's reader would miss or misread."""
+    first = files.names[0]
+    with suppress(pa.ArrowException, OSError):
+        if first.startswith("/"):
+            return any(pandas_columns(pq.read_schema(first)))
+    # Only Spark can reach it, and its reader hides the metadata. But pandas leaves that in the file as plain JSON.
+    # Read as text, a file with a name such as a.parquet.gz would be unpacked.
+    one = replace(files.only(first), encoding=UTF_8, way="stored" if first.endswith(_PACKED) else "split")
+    text = F.col("data").cast("string")
+    return not one.fetched().where(text.contains('"index_columns"') & text.rlike(_PANDAS_COLUMNS)).isEmpty()
 
 
 def read_parquet(files: Files, reading: Reading) -> DataFrame:
@@ -62,7 +73,7 @@ def compare_files(files: Files, frame: DataFrame, reading: Reading) -> None:
     is_empty = F.array(*(F.count(values) == 0 for values in named)).alias("is_empty")
     by_file = frame.groupBy(F.col("_metadata.file_path").alias("file")).agg(is_empty)
     names = sorted(file_name(row[1]) for row in by_file.groupBy("is_empty").agg(F.min("file")).take(_MOST_KINDS))
-    schemas = {one: arrow_schema(files.spark.read.parquet(pattern_of(one, files.patterns[0])).schema) for one in names}
+    schemas = {one: arrow_schema(files.spark.read.parquet(*files.only(one).patterns).schema) for one in names}
     if len(schemas) > 1:
         reading.warnings += check_agreement(schemas, common_schema(schemas, reading.source), reading.source)
 

@@ -10,14 +10,14 @@ from pyspark.sql import SparkSession
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.connect import is_connect
-from ddmafs_spark.io.folder import open_folder
+from ddmafs_spark.io.folder import SCHEME, open_folder
 from ddmafs_spark.io.inputs.contents import summarised
 from ddmafs_spark.io.inputs.files import read_long_posts
 from ddmafs_spark.io.inputs.formats import GLOB, check_settings, choose, without_columns
-from ddmafs_spark.io.inputs.locate import NAME_PART, SCHEME, check_found, folder_above, inside_delta, may_be_table
+from ddmafs_spark.io.inputs.locate import NAME_PART, check_found, folder_above, inside_delta, may_be_table
 from ddmafs_spark.io.inputs.reading import Reading
 from ddmafs_spark.spark.inputs.failures import explained
-from ddmafs_spark.spark.inputs.files import Files, file_name, pattern_of, read_files
+from ddmafs_spark.spark.inputs.files import Files, file_name, read_files
 from ddmafs_spark.spark.inputs.frame_input import Input, standardise
 from ddmafs_spark.spark.inputs.parquet import compare_files, needs_pandas, read_parquet
 from ddmafs_spark.spark.inputs.tables import Table, read_delta, read_table
@@ -66,10 +66,10 @@ def _of_files(spark: SparkSession, source: Source, uri: str, pattern: str) -> In
     files = Files(spark, [pattern], tuple(names), source.encoding)
     chosen = choose(names, source, "glob" if is_glob else "file" if is_file else "folder", files.first_lines)
     if is_deep or chosen.files != files.names:
-        files = replace(files, patterns=[pattern_of(name, pattern) for name in chosen.files], names=chosen.files)
+        files = files.only(*chosen.files)
     reading = Reading(source, chosen.format, warnings=list(chosen.warnings))
     reading.long_posts = read_long_posts(chosen.long_posts, files.chunks)
-    if chosen.format == "parquet" and not needs_pandas(chosen.files[0]):
+    if chosen.format == "parquet" and not needs_pandas(files):
         frame = read_parquet(files, reading)
         found = standardise(frame, source, functools.partial(compare_files, files, frame, reading))
     else:

@@ -52,7 +52,7 @@ def read():
 
 @pytest.fixture
 def read_on_spark(spark):
-    from ddmafs_spark.spark.inputs import read_source
+    from ddmafs_spark.spark.inputs.read import read_source
 
     return lambda path, **settings: Result.of(read_source(spark, Source(path=str(path), **settings)))
 

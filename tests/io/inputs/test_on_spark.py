@@ -8,6 +8,7 @@ import random
 import zipfile
 from datetime import date, datetime, timezone
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -16,7 +17,8 @@ from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.inputs import standardise_table
 from ddmafs_spark.io.inputs.decoding import zstd
-from ddmafs_spark.spark.inputs import files, standardise
+from ddmafs_spark.spark.inputs import files
+from ddmafs_spark.spark.inputs.frame_input import standardise
 
 # Clocks in New York skipped this time.
 SKIPPED = datetime(2024, 3, 10, 2, 30)
@@ -77,7 +79,7 @@ def test_a_file_that_spark_splits_comes_back_whole(write, read_both, setting, na
 
 
 def test_json_lines_are_shared_among_tasks(spark, write, setting):
-    from ddmafs_spark.spark.inputs import read_source
+    from ddmafs_spark.spark.inputs.read import read_source
 
     setting("spark.sql.files.maxPartitionBytes", 1000)
     path = write("a.jsonl", lines({"id": n, "text": "tea"} for n in range(100)))
@@ -146,6 +148,26 @@ def test_parquet_files_that_disagree_are_named(read_both, tmp_path):
     pq.write_table(pa.table({"body": ["milk"]}), tmp_path / "0.parquet")
     with pytest.raises(UserError, match="0.parquet has no column 'text'"):
         read_both(tmp_path)
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("name", ["a.parquet", "a.parquet.gz"])
+@pytest.mark.parametrize("odd", ["period", "index"])
+def test_what_only_pandas_knows_of_a_remote_parquet_file_is_read(read, read_on_spark, mounted, tmp_path, odd, name):
+    # As a number, this day would pass for a spreadsheet's 1955-03-01.
+    days = pd.PeriodIndex(["2025-03-01"] * 2, freq="D") if odd == "period" else ["2025-03-01"] * 2
+    index = pd.RangeIndex(100, 102, name="id" if odd == "index" else None)
+    pd.DataFrame({"text": ["tea", "milk"], "day": days}, index).to_parquet(tmp_path / name)
+    found = read_on_spark(f"{mounted}/{name}", time_col="day")
+    assert found.rows == read(tmp_path / name, time_col="day").rows
+    assert set(found["time"]) == {datetime(2025, 3, 1, tzinfo=timezone.utc)}
+    assert (found["id"] == ["100", "101"]) == (odd == "index")
+
+
+def test_any_other_remote_parquet_file_is_left_to_spark(read_on_spark, mounted, tmp_path, monkeypatch):
+    pd.DataFrame({"id": [1], "text": ["tea"]}).to_parquet(tmp_path / "a.parquet")
+    monkeypatch.delattr("ddmafs_spark.spark.inputs.read.read_files")
+    assert read_on_spark(f"{mounted}/a.parquet").pairs == [("1", "tea")]
 
 
 def test_a_fault_in_json_lines_is_named_by_its_line(write, read_both):

@@ -5,7 +5,8 @@ from pyspark.errors import AnalysisException
 
 from ddmafs_spark.config.source import Source
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.spark.inputs import read_source, tables
+from ddmafs_spark.spark.inputs import tables
+from ddmafs_spark.spark.inputs.read import read_source
 
 
 @pytest.mark.core

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import pyarrow as pa
 import pytest
 
+from ddmafs_spark.cli import main
 from ddmafs_spark.config.output import OutputSettings, folder_name
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.output import Output, open_run
@@ -73,6 +74,19 @@ def test_erasing_the_history_leaves_no_earlier_row_in_any_file_of_delta(spark, o
     assert erase_history(str(out), spark) == 1
     assert not [name for name, data in snapshot(out).items() if data and b"a secret" in data]
     assert run_ids(AllRuns(open_run(str(out), spark)).table("assignments")) == ["two"]
+
+
+def test_erasing_the_history_reaches_parquet_tables_in_a_catalog(spark, out, publish, monkeypatch, capsys):
+    publish(out, "one", spark, tables=["assignments"], out_tables="left_behind")
+    publish(out, "two", spark, tables=["assignments", "changes"], out_tables="copied")
+    with pytest.raises(UserError, match="only Spark can change"):
+        erase_history(str(out), None)
+    # With no session in sight, the command must ask for one by itself.
+    monkeypatch.setattr("ddmafs_spark.cli.backend.given_session", lambda: None)
+    main(["erase-history", str(out)])
+    assert "Erased 1 earlier run" in capsys.readouterr().out
+    held = [run_ids(spark.table(name)) for name in ("left_behind.assignments", "copied.changes", "copied.assignments")]
+    assert held == [[], [], ["two", "two"]]
 
 
 def test_delta_tables_in_a_catalog_are_shared_by_outputs(spark, tmp_path, publish):
