@@ -38,16 +38,14 @@ def read_csv(file: str, lines: Iterator[str], reading: Reading) -> Iterator[pa.T
     if len(top) < _TOP_LINES and _is_blank(top):
         return
     header = find_header(top, reading.source, file)
-    keys = header.keys
-    # Columns that have no name, or an earlier column's, are named by their position, as Spark does.
-    names = [name if name and keys.index(keys[at]) == at else f"_c{at}" for at, name in enumerate(header.names)]
+    names = reading.distinct(header.names, file)
     used = [reading.uses(name) or simplified(name) in ("full_text", "id_str") for name in names]
     title = "".join(top[: header.lines - 1]).strip(DELIMITERS + ' "\r\n')
     if title not in ("", "sep=") and "\n" not in "".join(header.names) and not header.is_survey:
         reading.warnings.append(
             f"{file} has {title[:40]!r} above its header in line {header.lines}. That was not read."
         )
-    is_twarc = any(map(_TWARC.fullmatch, keys))
+    is_twarc = any(map(_TWARC.fullmatch, header.keys))
     records = _Records(file, itertools.chain(top, lines), header, reading, top[header.lines - 1].startswith('"'))
     for rows in itertools.chain([[]], batched(records)):
         cells = ([row[at] for row in rows] if is_used else None for at, is_used in enumerate(used))

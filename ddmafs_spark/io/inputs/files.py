@@ -127,9 +127,8 @@ def _read_parquet(file: str, stream: IO[bytes], reading: Reading) -> Iterator[pa
     table = plain_table(table.replace_schema_metadata(stored.schema_arrow.metadata))
     unread = [name for name in names if name not in table.column_names]
     names += [name for name in table.column_names if name not in names]
-    yield pa.table(
-        [pa.nulls(stored.metadata.num_rows) if name in unread else table[name] for name in names], names=names
-    )
+    columns = [pa.nulls(stored.metadata.num_rows) if name in unread else table[name] for name in names]
+    yield pa.table(columns, names=reading.distinct(names, file))
 
 
 def _read_archive(file: str, stream: IO[bytes], reading: Reading) -> Iterator[Piece]:

@@ -1,6 +1,6 @@
 """From a local path or glob to standard rows, with no Spark."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -50,14 +50,18 @@ def _read(source: Source, uses_all: bool) -> tuple[pa.Table, Reading]:
     schemas = schemas_by_file((file, table.schema) for file, table in pieces)
     common, partitions = common_schema(schemas, source), partition_fields(chosen.files, chosen.format)
     reading.warnings += check_agreement(schemas, common, source)
-    if "parquet" in reading.formats:
-        common = _common_to_parquet(list(schemas.values()), common, source)
-    elif any(_differs(table.schema, common) for _, table in pieces):
+    if "parquet" not in reading.formats and any(_differs(table.schema, common) for _, table in pieces):
         # How a JSON value is written as a string cannot be told from its Arrow value.
         pieces.clear()
         pieces.extend(read_chosen(chosen, replace(reading, schema=common), _opened))
-    schema = with_partitions(common, partitions)
-    return pa.concat_tables(conformed(file, table, schema, partitions) for file, table in pieces), reading
+    try:
+        common = _common_to_parquet(schemas.values(), common) if "parquet" in reading.formats else common
+        schema = with_partitions(common, partitions)
+        return pa.concat_tables(conformed(file, table, schema, partitions) for file, table in pieces), reading
+    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
+        raise UserError(
+            f"The files of {source.path} disagree on a column's type ({error}). Save them all with the same one."
+        ) from error
 
 
 @contextmanager
@@ -74,15 +78,10 @@ def _differs(schema: pa.Schema, common: pa.Schema) -> bool:
     return any(field.type not in (types[simplified(field.name)], pa.null()) for field in schema)
 
 
-def _common_to_parquet(schemas: list[pa.Schema], common: pa.Schema, source: Source) -> pa.Schema:
+def _common_to_parquet(schemas: Iterable[pa.Schema], common: pa.Schema) -> pa.Schema:
     """Parquet has types of its own, which are widened where that loses nothing, and never made strings."""
     names = {simplified(name): name for name in common.names}
     renamed = [
         pa.schema({names[simplified(one.name)]: one.type for one in schema}) for schema in dict.fromkeys(schemas)
     ]
-    try:
-        return pa.unify_schemas(renamed, promote_options="permissive")
-    except pa.ArrowException as error:
-        raise UserError(
-            f"The files of {source.path} disagree on a column's type ({error}). Save them all with the same one."
-        ) from error
+    return pa.unify_schemas(renamed, promote_options="permissive")

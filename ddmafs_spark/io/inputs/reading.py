@@ -3,13 +3,14 @@
 import functools
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 import pyarrow as pa
 
 from ddmafs_spark.config.source import Source
+from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.inputs.lookup import simplified
 from ddmafs_spark.io.inputs.twitter import LINK_KEYS
 from ddmafs_spark.io.inputs.x_archive import LongPosts
@@ -49,6 +50,18 @@ class Reading:
     def uses(self, name: str) -> bool:
         """Whether a column or a field may be needed. One that is not keeps its name, for messages, and no value."""
         return self.uses_all or _is_mentioned(simplified(name), self._mentions)
+
+    def distinct(self, names: Sequence[str], file: str) -> list[str]:
+        """A file's column names. Of those that count as one, the one spelled as asked keeps it, or else the first.
+
+        The others, and columns that have no name, are named by their position, as Spark does.
+        """
+        asked, kept = {*named_columns(self.source).values(), *self.source.keep_cols}, dict[str, int]()
+        for at in sorted(range(len(names)), key=lambda at: names[at] not in asked):
+            first, name = names[kept.setdefault(simplified(names[at]), at)], names[at]
+            if name != first and name in asked:
+                raise UserError(f"{file} has both {first!r} and {name!r}, which count as one name. Rename one.")
+        return [name if name and kept[simplified(name)] == at else f"_c{at}" for at, name in enumerate(names)]
 
     @functools.cached_property
     def _mentions(self) -> str:

@@ -198,3 +198,20 @@ def test_a_pipe_is_refused_before_anything_is_taken_from_it(read, tmp_path):
     os.mkfifo(tmp_path / "a.txt")
     with pytest.raises(UserError, match="is a pipe"):
         read(tmp_path / "a.txt")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_of_names_that_differ_only_in_case_the_one_asked_for_is_read(read, write, tmp_path, suffix):
+    write("a.csv", "ID,id,Id,text\n1,2,3,tea\n")
+    pq.write_table(pa.table({"ID": [1], "id": [2], "Id": [3], "text": ["tea"]}), tmp_path / "a.parquet")
+    path = tmp_path / f"a.{suffix}"
+    assert [read(path, id_col=name)["id"] for name in ("ID", None, "Id")] == [["1"], ["2"], ["3"]]
+    with pytest.raises(UserError, match="has both 'ID' and 'id'"):
+        read(path, by="ID")
+
+
+def test_long_ids_beside_a_file_of_floats_are_refused(read, tmp_path):
+    pq.write_table(pa.table({"id": [2**60 + 1], "text": ["tea"]}), tmp_path / "a.parquet")
+    pq.write_table(pa.table({"id": [1.0], "text": ["milk"]}), tmp_path / "b.parquet")
+    with pytest.raises(UserError, match="disagree on a column's type"):
+        read(tmp_path)
