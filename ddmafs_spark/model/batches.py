@@ -72,7 +72,7 @@ class Repeats:
 
 
 def unlearned(tokenised: Rows) -> Rows:
-    """The rows, where those that the model has learned from belong to no source."""
+    """The rows, where those that the ledger knows have a null for their source, and so are not packed."""
     if "learned_before" not in tokenised.columns:
         return tokenised
     return tokenised.extend(_source_if_new, pa.schema({"source": pa.string()}))
@@ -98,7 +98,7 @@ def _marks(piece: pa.Table) -> pa.Table:
 
 
 def _source_if_new(piece: pa.Table) -> pa.Table:
-    return pa.table({"source": pc.if_else(piece["learned_before"], "", piece["source"])})
+    return pa.table({"source": pc.if_else(piece["learned_before"], None, piece["source"])})
 
 
 def _sums(pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:

@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+import ddmafs_spark
 from ddmafs_spark.corpus.texts import input_table
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model import edits, memory
@@ -55,6 +57,16 @@ def test_articles_that_come_with_every_batch_count_once(model):
     for seed in 1, 2:
         model, _ = updated(model, {"short": texts(OLD, 10, seed), "long": articles})
     assert model.sizes.sum(axis=1).tolist() == about([240, 20])
+
+
+@pytest.mark.parametrize("articles_have_ids", [True, False])
+def test_a_growing_export_beside_the_same_articles_counts_only_its_new_rows(articles_have_ids):
+    posts = pd.DataFrame({"text": texts(OLD)}).reset_index(names="id")
+    articles = pd.DataFrame({"text": texts(OLD, 5, length=60)})
+    articles = articles.reset_index(names="id") if articles_have_ids else articles
+    model = ddmafs_spark.fit(posts[::2], long=articles)
+    given_all, given_new = model.update(posts, long=articles), model.update(posts[1::2])
+    assert given_all.table("vocabulary").documents.equals(given_new.table("vocabulary").documents)
 
 
 def test_a_word_that_comes_once_in_each_batch_gets_in(model):
