@@ -22,12 +22,13 @@ TERMS = pa.schema(
         ("forms", pa.string()),
         ("status", pa.string()),
         ("key", pa.int64()),
+        ("text_hash", pa.int64()),
     ]
 )
 
 
 def tokenise(rows: Rows, tokeniser: Tokeniser) -> Rows:
-    """Add each row's terms, their forms as written, a status, and a key that is the same for copies."""
+    """Add each row's terms, their forms as written, a status, a key that copies share, and a hash of its whole text."""
     return rows.extend(partial(terms_of, tokeniser), TERMS, drop=("tokens", "language"))
 
 
@@ -42,7 +43,8 @@ def terms_of(tokeniser: Tokeniser, piece: pa.Table) -> pa.Table:
     status = pc.if_else(is_emptied.fill_null(False), "only_boilerplate", found.status)
     if tokens.null_count < len(tokens):
         texts = pc.if_else(tokens.is_valid(), pc.binary_join(found.forms, " "), texts)
-    return pa.table([texts, terms, forms, status, hash_strings(terms).view(np.int64)], names=TERMS.names)
+    hashes = (hash_strings(one).view(np.int64) for one in (terms, pc.if_else(tokens.is_valid(), texts, written)))
+    return pa.table([texts, terms, forms, status, *hashes], names=TERMS.names)
 
 
 def check_sizes(ids: pa.Array, texts: pa.Array, tokens: pa.Array | None = None) -> None:

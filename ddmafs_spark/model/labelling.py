@@ -346,16 +346,17 @@ class Labeller:
 
 
 def pin_names(remembered: pa.Table, piece: pa.Table) -> pa.ChunkedArray:
-    """The name that each tokenised row is pinned to, now or by an earlier pin of its text. Samples have no texts."""
-    if "text" not in piece.column_names or (not len(remembered) and piece["pin"].null_count == len(piece)):
-        return piece["pin"]
-    at = pc.index_in(text_hashes(piece), value_set=flat(remembered["text_hash"]))
-    return pc.if_else(has_text(piece), pc.coalesce(piece["pin"], remembered["pin"].take(at)), None)
+    """The name that each tokenised row is pinned to, now or by an earlier pin of its text. Samples have no texts.
 
-
-def text_hashes(piece: pa.Table) -> np.ndarray:
-    """What a pinned text is known by. Its terms would not do: "who are you" and "how are you" have none."""
-    return hash_strings(piece["text"]).view(np.int64)
+    A text is known by its hash. Its terms would not do: "who are you" and "how are you" have none. Nor would the text
+    without its boilerplate alone, since an update may learn more of that.
+    """
+    pins = piece["pin"] if "pin" in piece.column_names else pa.nulls(len(piece), pa.string())
+    if "text" not in piece.column_names or (not len(remembered) and pins.null_count == len(piece)):
+        return pins
+    hashes = piece["text_hash"], hash_strings(piece["text"]).view(np.int64)
+    earlier = (remembered["pin"].take(pc.index_in(one, flat(remembered["text_hash"]))) for one in hashes)
+    return pc.if_else(has_text(piece), pc.coalesce(pins, *earlier), None)
 
 
 def has_text(piece: pa.Table) -> pa.ChunkedArray:

@@ -23,7 +23,7 @@ from ddmafs_spark.errors import UserError
 from ddmafs_spark.model import grafting
 from ddmafs_spark.model.categories import FOLLOWED_PINS, MOST_PINS, PINS, Categories, Definition
 from ddmafs_spark.model.changes import Change, edited
-from ddmafs_spark.model.labelling import Labeller, has_text, pin_names, text_hashes
+from ddmafs_spark.model.labelling import Labeller, has_text, pin_names
 from ddmafs_spark.model.points import Points
 from ddmafs_spark.model.sorting import NO_CATEGORY, Sorter, learn_sorter, meanings, prototype_sums
 from ddmafs_spark.model.topics import TopicModel
@@ -262,14 +262,14 @@ def _sample(rows: Rows, model: TopicModel, with_free: bool) -> pa.Table:
     for one in model.sources:
         quota[one.name, True] = LONG_SAMPLE if one.is_long else MOST_PINS
         quota[one.name, False] = with_free * (LONG_SAMPLE if one.is_long else SHORT_SAMPLE)
-    read = {"source", "pin", "text", "terms", "status", "direction"} & {*rows.columns}
+    read = {"source", "pin", "text_hash", "terms", "status", "direction"} & {*rows.columns}
     lowest = partial(_lowest, quota)
     return lowest(rows.select(*sorted(read)).aggregate(_ranked, lowest, _SAMPLE, by=["source"]))
 
 
 def _ranked(piece: pa.Table) -> pa.Table:
     piece = piece.filter(has_text(piece))
-    hashes = text_hashes(piece)
+    hashes = piece["text_hash"].to_numpy()
     ranks = combine(hashes.view(np.uint64).copy(), hash_strings(piece["pin"])).view(np.int64)
     directions = piece["direction"] if "direction" in piece.column_names else pa.nulls(len(piece), pa.binary())
     return pa.table([piece["pin"], hashes, piece["source"], piece["terms"], directions, ranks], schema=_SAMPLE)

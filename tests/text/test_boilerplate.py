@@ -182,3 +182,12 @@ def test_unspaced_texts_come_back_as_they_were(data_dir, kind):
 def test_nothing_is_cut_from_real_questions_and_subjects(data_dir, corpus):
     texts = pq.read_table(data_dir / corpus / "short.parquet")["text"].to_pylist()
     assert read(texts) == texts
+
+
+def test_a_correction_outlasts_boilerplate_that_is_learned_later(clean):
+    text = f"{BODIES[0]}\n{DISCLAIMERS[0]}"
+    other = clean.assignments.cluster[[topic != TOPICS[0] for topic in TOPICS]].mode()[0]
+    pinned = clean.rename(other, "Odd").update(pd.DataFrame({"text": [text], "pin": ["Odd"]}), pin_col="pin")
+    later = pinned.update([f"{body}\n{DISCLAIMERS[0]}" for body in BODIES[1:]])
+    assert passages(later)
+    assert [model.assign([text])[0].category for model in (pinned, later)] == ["Odd", "Odd"]
