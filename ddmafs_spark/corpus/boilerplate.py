@@ -17,8 +17,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from ddmafs_spark.corpus.hashing import flat, hash_strings
+from ddmafs_spark.corpus.hashing import hash_strings
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.tables import flat
 from ddmafs_spark.corpus.vocabulary import count_matrix, once_each
 from ddmafs_spark.text.boilerplate import CUT, VARIABLE, Boilerplate, tokens_of, with_cuts, without_passages
 from ddmafs_spark.text.context import positions

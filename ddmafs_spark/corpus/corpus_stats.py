@@ -1,14 +1,15 @@
 """The totals that a method needs before its first sweep."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
 from scipy.special import gammaln
 
+from ddmafs_spark.corpus.blocks import Encoder
 from ddmafs_spark.corpus.hashing import combine, hash_rows
-from ddmafs_spark.mixture.data import Block
+from ddmafs_spark.mixture.data import Block, Corpus, Engine
 
 # Logs are summed as whole multiples of this, so that their sum does not depend on the partitions.
 _LOG_UNIT = 2.0**-20
@@ -42,6 +43,14 @@ class CorpusStats:
     def fingerprint(self) -> str:
         """Tells this corpus from any other, whatever the order and the partitions of its rows."""
         return hashlib.sha256(b"".join(getattr(self, one.name).tobytes() for one in fields(self))).hexdigest()
+
+
+def survey(engine: Engine, is_long: Sequence[bool], encoder: Encoder) -> tuple[Corpus, str]:
+    """The corpus that a method is given, and its fingerprint. The engine holds the blocks that `encoder` made."""
+    totals = engine.run(corpus_stats, (len(is_long), len(encoder.vocabulary)))
+    known = totals.documents, totals.word_counts, totals.log_coefficient
+    n_dimensions = encoder.space.n_dimensions if encoder.space else 0
+    return Corpus(engine, np.array(is_long), *known, n_dimensions), totals.fingerprint
 
 
 def corpus_stats(blocks: Iterable[Block], shape: tuple[int, int]) -> CorpusStats:

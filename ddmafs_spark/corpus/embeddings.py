@@ -13,7 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ddmafs_spark.corpus.hashing import flat
+from ddmafs_spark.corpus.tables import flat
+from ddmafs_spark.corpus.terms import has_text
 from ddmafs_spark.corpus.texts import VECTOR
 from ddmafs_spark.encoder.prose import prose
 from ddmafs_spark.encoder.sentences import SentenceEncoder
@@ -34,8 +35,7 @@ def given_embeddings(length: int | None, piece: pa.Table) -> pa.Table:
     """
     vectors = flat(piece["vector"])
     lengths = pc.list_value_length(vectors).fill_null(0).to_numpy()
-    has_text = ~pc.is_in(piece["status"], pa.array(["missing", "empty"])).to_numpy()
-    rows = np.flatnonzero((lengths > 0) & has_text)
+    rows = np.flatnonzero((lengths > 0) & has_text(piece))
     ids = flat(piece["id"]).take(rows)
     check_lengths(ids, lengths[rows], length)
     cells = []

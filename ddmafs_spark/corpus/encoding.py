@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from ddmafs_spark.corpus.embeddings import EMBEDDING, encode
-from ddmafs_spark.corpus.hashing import flat, hash_strings
+from ddmafs_spark.corpus.hashing import hash_strings
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.tables import flat, one_for_each
 from ddmafs_spark.encoder.prose import prose
 from ddmafs_spark.encoder.sentences import SentenceEncoder
 
@@ -82,17 +83,13 @@ def _keys(piece: pa.Table) -> pa.Table:
     return _keyed(piece).select(_KEY.names)
 
 
-def _once_each(texts: pa.Table) -> pa.Table:
-    return texts.take(np.unique(texts["prose_key"].to_numpy(), return_index=True)[1])
-
-
 def _texts(pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    return (_once_each(_keyed(piece).drop_null()) for piece in pieces)
+    return (one_for_each(_keyed(piece).drop_null(), "prose_key") for piece in pieces)
 
 
 def _distinct(pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
     if held := list(pieces):
-        yield _once_each(pa.concat_tables(held))
+        yield one_for_each(pa.concat_tables(held), "prose_key")
 
 
 def _totals(pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:

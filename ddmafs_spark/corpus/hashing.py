@@ -3,13 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from ddmafs_spark.corpus.tables import flat
 from ddmafs_spark.kernels.draws import mix
 from ddmafs_spark.kernels.jit import compiled
-
-
-def flat(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """A column as one array."""
-    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
 def hash_strings(strings: pa.Array | pa.ChunkedArray) -> np.ndarray:

@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ddmafs_spark.corpus.hashing import combine, flat, hash_strings
+from ddmafs_spark.corpus.hashing import combine, hash_strings
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.tables import flat, is_among
 
 # A long document's own addresses, or those that a short text links to, with spaces between.
 ADDRESSES = pa.schema({"addresses": pa.string()})
@@ -45,7 +46,7 @@ def with_addresses(rows: Rows, long_sources: Collection[str]) -> Rows:
 
 def addresses_of(long_sources: Collection[str], piece: pa.Table) -> pa.Table:
     """The `ADDRESSES` of some input rows. The links in a long document's text are not its own."""
-    is_long = pc.is_in(piece["source"], pa.array(list(long_sources), pa.string()))
+    is_long = is_among(piece["source"], long_sources)
     may_link = pc.and_not(pc.match_substring_regex(piece["text"], r"(?i)/|www\."), is_long)
     given = piece["links"].to_pylist() if "links" in piece.column_names else [None] * len(piece)
     found = map(_addresses, given, pc.if_else(may_link, piece["text"], None).to_pylist())

@@ -11,7 +11,7 @@ A document is merged only with one that it is near itself, so no chain of likene
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,7 +21,8 @@ import pyarrow as pa
 from ddmafs_spark.corpus.hashing import combine, hash_strings
 from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.corpus.sketches import NAT, SKETCH, find_originals, signatures, sketch
-from ddmafs_spark.corpus.token_packs import TOKEN_PACKS, origin, pack_row, unpack
+from ddmafs_spark.corpus.token_packs import TOKEN_PACKS, origin, pack_row, pack_tokens, unpack
+from ddmafs_spark.corpus.vector_space import VectorSpace
 from ddmafs_spark.corpus.vocabulary import Vocabulary
 from ddmafs_spark.corpus.vocabulary_counts import count_vocabulary
 
@@ -37,6 +38,14 @@ VIRAL_COPIES = 30
 _MAIL = pa.schema([("address", pa.int64()), ("records", pa.binary())])
 _OFFER = np.dtype([("key", "u8"), ("original", "u8"), ("original_pack", "i8"), ("size", "i4"), ("copies", "i4")])
 _CHANGE = np.dtype([("key", "u8"), ("copies", "i4")])
+
+
+def distinct_packs(
+    tokenised: Rows, sources: Sequence[str], count_copies: bool, space: VectorSpace | None, name: str = "packs"
+) -> Rows:
+    """The documents that a model learns from, as `TOKEN_PACKS` that are stored under a name."""
+    packs = pack_tokens(tokenised, sources, count_copies, space.n_dimensions if space else 0).persist(name)
+    return packs if count_copies else merge_near_copies(packs).persist(f"merged-{name}")
 
 
 def merge_near_copies(packs: Rows) -> Rows:

@@ -1,16 +1,18 @@
 """Learning a `VectorSpace` from a sample of the embeddings, which is chosen by their content alone."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddmafs_spark.corpus.embeddings import check_lengths, scaled, to_matrix
-from ddmafs_spark.corpus.hashing import flat, hash_strings
+from ddmafs_spark.corpus.hashing import hash_strings
 from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.corpus.smoothing import MOST_ANCHORS
+from ddmafs_spark.corpus.tables import flat, lowest
 from ddmafs_spark.corpus.vector_space import AXIS_NORM, VectorSpace, loudness
 from ddmafs_spark.encoder.sentences import EncoderId
 from ddmafs_spark.errors import UserError
@@ -56,7 +58,7 @@ def with_new_sources(space: VectorSpace, samples: Mapping[int, np.ndarray]) -> V
 
 def sample_embeddings(rows: Rows, sources: Mapping[str, int]) -> dict[int, np.ndarray]:
     """For the index of each source that has any, a bounded number of its distinct embeddings."""
-    table = rows.select("source", "id", "embedding").aggregate(_ranked, _lowest, _SAMPLE, by=["source"])
+    table = rows.select("source", "id", "embedding").aggregate(_ranked, partial(_lowest, sources), _SAMPLE, ["source"])
     table = table.sort_by([("source", "ascending"), ("rank", "ascending")])
     length = _length(table)
     own = {source: table["embedding"].filter(pc.equal(table["source"], name)) for name, source in sources.items()}
@@ -76,14 +78,9 @@ def _ranked(piece: pa.Table) -> pa.Table:
     return piece.append_column("rank", pa.array(ranks))
 
 
-def _lowest(rows: pa.Table) -> pa.Table:
-    """Each source's distinct embeddings of the lowest ranks."""
+def _lowest(sources: Iterable[str], rows: pa.Table) -> pa.Table:
     _length(rows)
-    ranks, chosen = rows["rank"].to_numpy(), [np.empty(0, np.int64)]
-    for name in rows["source"].unique():
-        own = np.flatnonzero(pc.equal(rows["source"], name).to_numpy())
-        chosen.append(own[np.unique(ranks[own], return_index=True)[1][:SAMPLE_SIZE]])
-    return rows.take(np.concatenate(chosen))
+    return lowest(dict.fromkeys(sources, SAMPLE_SIZE), "rank", rows)
 
 
 def _centre(sample: np.ndarray, common: np.ndarray) -> np.ndarray:

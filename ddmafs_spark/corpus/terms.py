@@ -1,13 +1,15 @@
 """The tokenising pass. A row's terms travel as one string, which Spark moves far faster than an array."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ddmafs_spark.corpus.hashing import flat, hash_strings
+from ddmafs_spark.corpus.hashing import hash_strings
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.tables import flat, is_among, lowest
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.text.tokeniser import SEPARATOR, Tokeniser
 
@@ -25,6 +27,7 @@ TERMS = pa.schema(
         ("text_hash", pa.int64()),
     ]
 )
+_SAMPLE = pa.schema({"source": pa.string(), "key": pa.int64(), "terms": pa.string()})
 
 
 def tokenise(rows: Rows, tokeniser: Tokeniser) -> Rows:
@@ -67,3 +70,20 @@ def split(joined: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Dictionary
     """Where each row's terms start, and all the terms in a row, coded. A row without any has one empty term."""
     lists = pc.split_pattern(flat(joined), SEPARATOR)
     return lists.offsets.to_numpy().astype(np.int64), lists.flatten().dictionary_encode()
+
+
+def sample_texts(tokenised: Rows, quota: Mapping[str, int], *more: pa.Field) -> pa.Table:
+    """A uniform sample of so many distinct texts of each source: their source, key, terms and any further columns."""
+    schema, chosen = pa.schema([*_SAMPLE, *more]), partial(_sampled, quota)
+    return chosen(tokenised.select(*schema.names).aggregate(chosen, chosen, schema, by=["source"]))
+
+
+def _sampled(quota: Mapping[str, int], table: pa.Table) -> pa.Table:
+    # Copies may differ in the further columns, and the order of the rows must not choose between them.
+    order = [(name, "ascending") for name in ("key", *table.column_names[len(_SAMPLE) :])]
+    return lowest(quota, "key", table.filter(pc.not_equal(table["terms"], "")).sort_by(order))
+
+
+def has_text(piece: pa.Table) -> np.ndarray:
+    """Which tokenised rows have any text."""
+    return ~is_among(piece["status"], ["missing", "empty"])

@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddmafs_spark.corpus.embeddings import scaled, to_matrix
-from ddmafs_spark.corpus.hashing import combine, flat, hash_strings
+from ddmafs_spark.corpus.hashing import combine, hash_strings
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.tables import flat
 from ddmafs_spark.corpus.terms import split
 from ddmafs_spark.corpus.vocabulary import count_matrix
 from ddmafs_spark.kernels.scoring import UNIT

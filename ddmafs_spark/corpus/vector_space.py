@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddmafs_spark.corpus.embeddings import EMBEDDING_NORM, chunks, scaled, scattered, to_cells, to_matrix
-from ddmafs_spark.corpus.hashing import flat, hash_strings
+from ddmafs_spark.corpus.hashing import hash_strings
 from ddmafs_spark.corpus.smoothing import smoothed
+from ddmafs_spark.corpus.tables import flat
 from ddmafs_spark.encoder.sentences import EncoderId
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.kernels.scoring import UNIT

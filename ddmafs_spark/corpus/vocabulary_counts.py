@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from ddmafs_spark.corpus.hashing import flat
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.tables import flat, summed
 from ddmafs_spark.corpus.token_packs import SPELLINGS, unpack
 from ddmafs_spark.corpus.vocabulary import Vocabulary
 
@@ -24,9 +24,7 @@ def count_vocabulary(packs: Rows, min_documents: int, limit: int) -> Vocabulary:
 def _summed(tables: Iterator[pa.Table]) -> pa.Table:
     total = SPELLINGS.empty_table()
     for table in tables:
-        groups = pa.concat_tables([total, table.cast(SPELLINGS)]).group_by(["term", "form"], use_threads=False)
-        sums = groups.aggregate([("uses", "sum"), ("documents", "sum")])
-        total = sums.select(["term", "form", "uses_sum", "documents_sum"]).rename_columns(SPELLINGS.names)
+        total = summed(pa.concat_tables([total, table.cast(SPELLINGS)]), "term", "form")
     return total
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ddmafs_spark.corpus.hashing import flat
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.tables import flat
 from ddmafs_spark.model.changes import finest_heirs
 from ddmafs_spark.model.hierarchy import TopicTree, positions
 from ddmafs_spark.model.topics import TopicModel

@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ddmafs_spark.corpus.hashing import combine, flat, hash_strings
+from ddmafs_spark.corpus.hashing import combine, hash_strings
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.tables import flat
 from ddmafs_spark.model.topics import TopicModel
 
 log = logging.getLogger(__name__)

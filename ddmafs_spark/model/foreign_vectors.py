@@ -43,7 +43,7 @@ def check_same_encoder(model: TopicModel, rows: Rows, sources: Mapping[str, int]
 
 
 def _disagree(labeller: Labeller, texts: pa.Table) -> bool:
-    by_words = labeller.place(texts.drop_columns("direction").append_column("pin", pa.nulls(len(texts), pa.string())))
+    by_words = labeller.place(texts.drop_columns("direction"))
     shape = labeller.profiles.shape[0], len(texts)
     members = sp.csr_matrix((by_words.is_known * 1.0, (by_words.component, np.arange(len(texts)))), shape)
     starts, words = labeller.vocabulary.look_up(texts["terms"])

@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from ddmafs_spark.corpus.embeddings import EMBEDDING, chunks, encoded_embeddings, given_embeddings, to_matrix
-from ddmafs_spark.corpus.hashing import flat, hash_strings
+from ddmafs_spark.corpus.hashing import hash_strings
 from ddmafs_spark.corpus.links import ADDRESSES, addresses_of
 from ddmafs_spark.corpus.rows import Rows, extended
-from ddmafs_spark.corpus.terms import TERMS, terms_of
+from ddmafs_spark.corpus.tables import columns_of, flat, with_columns
+from ddmafs_spark.corpus.terms import TERMS, has_text, terms_of
 from ddmafs_spark.corpus.vector_space import DIRECTION, VectorSpace
 from ddmafs_spark.corpus.vocabulary import Vocabulary, count_matrix, once_each
 from ddmafs_spark.encoder.loading import reload_encoder
@@ -29,6 +30,7 @@ from ddmafs_spark.model.closeness import Thresholds, closeness, cosines, vector_
 from ddmafs_spark.model.hierarchy import TopicTree, distinct, positions
 from ddmafs_spark.model.linking import Links
 from ddmafs_spark.model.points import Points
+from ddmafs_spark.model.sources import source_index
 from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.text.tokeniser import Tokeniser
 
@@ -60,10 +62,8 @@ class Encoded:
     weights: np.ndarray
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Encoded":
-        source, counts, *others = (
-            one[rows] for one in (self.source, self.counts, self.n_unknown, self.vectors, self.smoothed)
-        )
-        return Encoded(source, counts, others[0], others[1], others[2], self.weights)
+        by_row = "source", "counts", "n_unknown", "vectors", "smoothed"
+        return replace(self, **{name: getattr(self, name)[rows] for name in by_row})
 
     @property
     def is_known(self) -> np.ndarray:
@@ -185,28 +185,23 @@ class Labeller:
         """The columns that labelling adds."""
         return pa.schema([*LABELS, *DETAILS, *([RUNNERS_UP] if self.n_runners_up else [])])
 
-    def label(self, tokenised: Rows) -> Rows:
-        """Add the columns of `schema` to tokenised rows."""
-        return tokenised.extend(self.labels_of, self.schema, drop=("forms", "pin", "direction"))
-
-    def label_raw(self, rows: Rows) -> Rows:
-        """Tokenise input rows and label them, in one pass."""
+    def label(self, rows: Rows) -> Rows:
+        """Add the columns of `schema` to input rows or tokenised ones. Both then have their text, terms and key."""
         added = pa.schema([*(TERMS.field(name) for name in ("text", "terms", "key")), *self.schema])
-        return rows.extend(self.raw_labels_of, added, drop=("tokens", "language", "pin", "vector"))
+        unused = "tokens", "language", "pin", "vector", "forms", "text_hash", "direction"
+        return rows.extend(self.labelled, added, drop=unused)
 
-    def raw_labels_of(self, piece: pa.Table) -> pa.Table:
-        """The columns of `schema` for some input rows, after their text, terms and key."""
+    label_raw = label
+
+    def labelled(self, piece: pa.Table) -> pa.Table:
+        """Some input rows or tokenised ones, `tokenised` and with the columns of `schema`."""
         rows = self.tokenised(piece)
-        labels = self.labels_of(rows)
-        return pa.table(
-            {
-                **{name: rows[name] for name in ("text", "terms", "key")},
-                **dict(zip(labels.column_names, labels.columns, strict=True)),
-            }
-        )
+        return with_columns(rows, **columns_of(self.labels_of(rows)))
 
     def tokenised(self, piece: pa.Table) -> pa.Table:
-        """Input rows with their terms and, if the model reads vectors, their `direction`."""
+        """Input rows with their terms and, if the model reads vectors, their `direction`, unless they have terms."""
+        if "terms" in piece.column_names:
+            return piece
         if self.links and "addresses" not in piece.column_names:
             piece = extended(piece, partial(addresses_of, self.long_sources), ADDRESSES, ())
         rows, space = extended(piece, partial(terms_of, self.tokeniser), TERMS, ()), self.space
@@ -359,27 +354,8 @@ def pin_names(remembered: pa.Table, piece: pa.Table) -> pa.ChunkedArray:
     return pc.if_else(has_text(piece), pc.coalesce(pins, *earlier), None)
 
 
-def has_text(piece: pa.Table) -> pa.ChunkedArray:
-    """Which tokenised rows have any text."""
-    return pc.invert(pc.is_in(piece["status"], pa.array(["missing", "empty"])))
-
-
 def vector_column(model: TopicModel, wanted: SourceKind) -> str | None:
     """The input column of such a source's vectors, if any. A new source is like the first of its kind."""
     alike = (source.name for source in model.sources if source.is_long == wanted.is_long)
     name = wanted.name if wanted in model.sources else next(alike, "")
     return model.space.columns.get(name) if model.space else None
-
-
-def source_index(model: TopicModel, wanted: SourceKind) -> int:
-    """The model's source of that name. `short` and `long` also stand for its first source of that kind."""
-    if wanted in model.sources:
-        return model.sources.index(wanted)
-    alike = [index for index, source in enumerate(model.sources) if source.is_long == wanted.is_long]
-    if alike and wanted.name in ("short", "long"):
-        return alike[0]
-    known = ", ".join(f"{source.name} ({'long' if source.is_long else 'short'})" for source in model.sources)
-    raise UserError(
-        f"The model has no {'long' if wanted.is_long else 'short'} source named {wanted.name!r}. "
-        f"Give these texts as one of its sources: {known}."
-    )

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from ddmafs_spark.corpus.links import each_address, joined, looked_up, one_each
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.tables import is_among
 from ddmafs_spark.model.assignments import finest_ids
 from ddmafs_spark.model.changes import finest_heirs
 from ddmafs_spark.model.hierarchy import TopicTree, distinct
@@ -54,11 +55,9 @@ def tied(model: TopicModel, rows: Rows, labeller: "Labeller") -> tuple[TopicMode
 
 def _documents(labeller: "Labeller", pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
     for piece in pieces:
-        piece = piece.filter(
-            pc.and_(pc.is_in(piece["source"], pa.array(labeller.long_sources)), piece["addresses"].is_valid())
-        )
+        piece = piece.filter(pc.and_(is_among(piece["source"], labeller.long_sources), piece["addresses"].is_valid()))
         if len(piece):
-            labels = labeller.labels_of(piece if "terms" in piece.column_names else labeller.tokenised(piece))
+            labels = labeller.labelled(piece)
             rows, addresses = each_address(piece)
             own = finest_ids(labels["topic_path"]), labels["cluster"], labels["probability"], labels["score"]
             found = pa.table(own, names=DOCUMENTS.names[1:]).take(rows).add_column(0, "address", pa.array(addresses))

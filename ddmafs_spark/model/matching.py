@@ -164,15 +164,11 @@ def _likeness(earlier: TopicModel, old_groups: sp.spmatrix, model: TopicModel, n
     old, new = (one.vocabulary.terms if same_terms else one.vocabulary.words for one in (earlier, model))
     codes = pa.concat_arrays([old, new]).dictionary_encode().indices.to_numpy()
     tables = [
-        _counts(one).T @ selection(own, codes.max() + 1)
+        one.word_counts.T @ selection(own, codes.max() + 1)
         for one, own in ((earlier, codes[: len(old)]), (model, codes[len(old) :]))
     ]
     background = np.mean([np.asarray(table.sum(axis=0)).ravel() / table.sum() for table in tables], axis=0)
     return (_profiles(old_groups @ tables[0], background) @ _profiles(new_groups @ tables[1], background).T).toarray()
-
-
-def _counts(model: TopicModel) -> sp.csr_matrix:
-    return model.fit.counts.pooled(np.ones(len(model.sources), bool))
 
 
 def _profiles(counts: sp.spmatrix, background: np.ndarray) -> sp.csr_matrix:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.model.labelling import source_index
 from ddmafs_spark.model.topics import SourceKind, TopicModel
 
 
@@ -28,3 +27,17 @@ def _to_update(model: TopicModel, kind: SourceKind) -> SourceKind:
             "Give its name: as [sources.NAME] in a config file, or as a dict's key in Python."
         )
     return alike[0]
+
+
+def source_index(model: TopicModel, wanted: SourceKind) -> int:
+    """The model's source of that name. `short` and `long` also stand for its first source of that kind."""
+    if wanted in model.sources:
+        return model.sources.index(wanted)
+    alike = [index for index, source in enumerate(model.sources) if source.is_long == wanted.is_long]
+    if alike and wanted.name in ("short", "long"):
+        return alike[0]
+    known = ", ".join(f"{source.name} ({'long' if source.is_long else 'short'})" for source in model.sources)
+    raise UserError(
+        f"The model has no {'long' if wanted.is_long else 'short'} source named {wanted.name!r}. "
+        f"Give these texts as one of its sources: {known}."
+    )

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ddmafs_spark.config.fit import FitSettings
-from ddmafs_spark.corpus.hashing import flat
+from ddmafs_spark.corpus.tables import columns_of, flat
 from ddmafs_spark.corpus.vector_space import VectorSpace
 from ddmafs_spark.corpus.vocabulary import Vocabulary
 from ddmafs_spark.errors import UserError
@@ -21,7 +21,7 @@ from ddmafs_spark.model.categories import Categories
 from ddmafs_spark.model.closeness import Thresholds
 from ddmafs_spark.model.hierarchy import TopicTree
 from ddmafs_spark.model.memory import Memory, Waiting
-from ddmafs_spark.model.stored_columns import vector
+from ddmafs_spark.model.stored_fit import vector
 from ddmafs_spark.model.topic_history import TALLIES, History
 from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.model.wording import Wording
@@ -110,8 +110,8 @@ def _tables(model: TopicModel) -> dict[str, pa.Table]:
     }
     return {
         **tables,
-        "words": _beside(words, tables["words"]),
-        "components": _beside({"freshness": memory.component_freshness}, tables["components"]),
+        "words": pa.table(words | columns_of(tables["words"])),
+        "components": tables["components"].add_column(0, "freshness", [memory.component_freshness]),
         "waiting": _waiting(memory.waiting),
         "wording": model.wording.usage,
         "pins": model.categories.pins,
@@ -151,10 +151,6 @@ def _upgraded(header: dict[str, Any], tables: dict[str, pa.Table]) -> tuple[dict
         {**header, "topics": _topics_header(topics), "thresholds": {}, "hidden_words": []},
         {**tables, "wording": Wording().usage, "volume": History().volume, "tallies": tallies},
     )
-
-
-def _beside(columns: dict[str, Any], table: pa.Table) -> pa.Table:
-    return pa.table(columns | dict(zip(table.column_names, table.columns, strict=True)))
 
 
 def _waiting(waiting: Waiting) -> pa.Table:

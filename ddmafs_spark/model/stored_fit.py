@@ -1,4 +1,4 @@
-"""The saved form of a `Fit`: its parameters and its evidence."""
+"""The saved form of a `Fit`: its parameters and its counts."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,11 +8,10 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from ddmafs_spark.corpus.hashing import flat
+from ddmafs_spark.corpus.tables import flat
 from ddmafs_spark.kernels.lifts import Lifts
 from ddmafs_spark.mixture.counts import Counts
 from ddmafs_spark.mixture.parameters import Fit, Parameters
-from ddmafs_spark.model.stored_columns import lists, matrix, vector
 
 
 def to_header(fit: Fit) -> dict[str, Any]:
@@ -43,11 +42,11 @@ def from_tables(header: Mapping[str, Any], tables: Mapping[str, pa.Table]) -> Fi
     if "precisions" in header:
         levels = [_level(tables, at, np.array(one), *gates) for at, one in enumerate(header["precisions"])]
     else:
-        levels = [Parameters.dense(matrix(words["log_lift"]), *_scores(words, components, *gates))]
+        levels = [Parameters.dense(_matrix(words["log_lift"]), *_scores(words, components, *gates))]
     return Fit(
         parameters=Parameters.stacked(levels),
         leaf_of=vector(components["cluster_index"]),
-        counts=_evidence(tables["counts"], components, len(words)),
+        counts=_counts_from(tables["counts"], components, len(words)),
         gamma_mean=vector(words["gamma_mean"]),
         temperature=np.array(header["temperature"]),
         hyperparameters=header["hyperparameters"],
@@ -60,8 +59,8 @@ def from_tables(header: Mapping[str, Any], tables: Mapping[str, pa.Table]) -> Fi
 def _level_tables(level: Parameters) -> dict[str, pa.Table]:
     lifts = level.lifts
     words = {
-        "weight": lists(level.word_weights.T),
-        "log_background": lists(level.log_background.T),
+        "weight": _lists(level.word_weights.T),
+        "log_background": _lists(level.log_background.T),
         "row": lifts.rows,
         "offset": lifts.offsets,
         "topics": pa.ListArray.from_arrays(lifts.indptr, lifts.topics),
@@ -69,21 +68,21 @@ def _level_tables(level: Parameters) -> dict[str, pa.Table]:
     }
     topics = {
         "parent": level.parents if len(level.parents) else pa.nulls(level.n_topics, pa.int32()),
-        "log_weight": lists(level.log_weights.T),
-        "log_normaliser": lists(level.log_normalisers.T),
-        "centre": lists(level.centres),
+        "log_weight": _lists(level.log_weights.T),
+        "log_normaliser": _lists(level.log_normalisers.T),
+        "centre": _lists(level.centres),
     }
-    rows = {"shared": np.arange(len(lifts.dense)) < lifts.n_shared, "log_lift": lists(lifts.dense)}
+    rows = {"shared": np.arange(len(lifts.dense)) < lifts.n_shared, "log_lift": _lists(lifts.dense)}
     return {"words": pa.table(words), "topics": pa.table(topics), "rows": pa.table(rows)}
 
 
 def _level(tables: Mapping[str, pa.Table], at: int, precisions: np.ndarray, *gates: np.ndarray) -> Parameters:
     words, topics, rows = (tables[f"scores-{at}-{name}"] for name in ("words", "topics", "rows"))
-    dense = vector(words["row"]), vector(words["offset"]), matrix(rows["log_lift"]), int(vector(rows["shared"]).sum())
+    dense = vector(words["row"]), vector(words["offset"]), _matrix(rows["log_lift"]), int(vector(rows["shared"]).sum())
     cells = flat(words["topics"])
     lifts = Lifts(*dense, vector(cells.offsets), vector(cells.values), vector(flat(words["excess"]).values))
     parents = vector(topics["parent"].drop_null())
-    return Parameters(lifts, *_scores(words, topics, *gates), matrix(topics["centre"]), precisions, None, parents)  # type: ignore[call-arg, arg-type]
+    return Parameters(lifts, *_scores(words, topics, *gates), _matrix(topics["centre"]), precisions, None, parents)  # type: ignore[call-arg, arg-type]
 
 
 def _scores(words: pa.Table, topics: pa.Table, *gates: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -93,19 +92,19 @@ def _scores(words: pa.Table, topics: pa.Table, *gates: np.ndarray) -> tuple[np.n
 
 
 def _components(fit: Fit) -> pa.Table:
-    evidence = fit.counts
+    counts = fit.counts
     return pa.table(
         {
             "cluster_index": fit.leaf_of,
-            "tokens": lists(evidence.tokens.T),
-            "documents": lists(evidence.documents.T),
-            "vectors": lists(np.hstack(list(evidence.vectors))),
+            "tokens": _lists(counts.tokens.T),
+            "documents": _lists(counts.documents.T),
+            "vectors": _lists(np.hstack(list(counts.vectors))),
         }
     )
 
 
-def _counts(evidence: Counts) -> pa.Table:
-    cells = [table.tocoo() for table in evidence.words]
+def _counts(counts: Counts) -> pa.Table:
+    cells = [table.tocoo() for table in counts.words]
     return pa.table(
         {
             "source": np.repeat(np.arange(len(cells), dtype=np.int32), [one.nnz for one in cells]),
@@ -116,16 +115,31 @@ def _counts(evidence: Counts) -> pa.Table:
     )
 
 
-def _evidence(counts: pa.Table, components: pa.Table, n_words: int) -> Counts:
+def _counts_from(cells: pa.Table, components: pa.Table, n_words: int) -> Counts:
     tokens, documents = _by_source(components["tokens"]), _by_source(components["documents"])
-    source, word, component, count = (vector(counts[name]) for name in ("source", "word", "component", "count"))
+    source, word, component, count = (vector(cells[name]) for name in ("source", "word", "component", "count"))
     masks = (source == index for index in range(len(tokens)))
     tables = (sp.csr_matrix((count[own], (word[own], component[own])), (n_words, len(components))) for own in masks)
-    evidence = Counts(tuple(tables), tokens, documents)
+    counts = Counts(tuple(tables), tokens, documents)
     if "vectors" not in components.column_names:
-        return evidence
-    return replace(evidence, vectors=np.array(np.hsplit(matrix(components["vectors"]), len(tokens))))
+        return counts
+    return replace(counts, vectors=np.array(np.hsplit(_matrix(components["vectors"]), len(tokens))))
 
 
 def _by_source(column: pa.ChunkedArray) -> np.ndarray:
-    return np.ascontiguousarray(matrix(column).T)
+    return np.ascontiguousarray(_matrix(column).T)
+
+
+def _lists(matrix: np.ndarray) -> pa.ListArray:
+    """A column with a list for each row of the matrix."""
+    return pa.ListArray.from_arrays(np.arange(len(matrix) + 1, dtype=np.int32) * matrix.shape[1], matrix.ravel())
+
+
+def _matrix(column: pa.ChunkedArray) -> np.ndarray:
+    """The matrix that `_lists` was given."""
+    return flat(column).flatten().to_numpy().reshape(len(column), len(column[0]) if len(column) else 0).copy()
+
+
+def vector(column: pa.ChunkedArray) -> np.ndarray:
+    """A column as an array that may be written to."""
+    return np.array(column.to_numpy())

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 import pyarrow as pa
 
+from ddmafs_spark.corpus.tables import summed, with_columns
 from ddmafs_spark.model.hierarchy import positions
 from ddmafs_spark.model.periods import period_of, spanning_unit
 
@@ -73,25 +74,28 @@ class History:
 
     def tally(self, column: str, finest: np.ndarray) -> np.ndarray:
         """A column of `tallies` for the topics with these ids."""
-        at = positions(self.tallies["topic"].to_numpy(), finest)
-        return np.bincount(at[at >= 0], self.tallies[column].to_numpy()[at >= 0], len(finest)).astype(float)
+        return topic_sums(self.tallies, column, finest).astype(float)
 
     def carried(self, gone: np.ndarray, heirs: np.ndarray) -> "History":
         """With the rows of some topics given to others."""
-
-        def renamed(table: pa.Table) -> pa.Table:
-            ids = table["topic"].to_numpy()
-            at = positions(ids, gone)
-            return table.set_column(0, "topic", pa.array(np.where(at < 0, ids, np.append(heirs, 0)[at]), pa.int32()))
-
-        return History(*map(renamed, self.to_stored().values()))
+        return History(*(with_heirs(table, gone, heirs) for table in self.to_stored().values()))
 
 
 def in_unit(volume: pa.Table, unit: int) -> pa.Table:
     """Counts with the columns of `VOLUME`, summed to one for each period of this unit and each topic, in that order."""
-    periods = period_of(volume["period"].to_numpy(), unit)
-    cells = volume.select(["topic", "rows", "weak"]).append_column("period", pa.array(periods))
-    sums = cells.group_by(["period", "topic"], use_threads=False).aggregate([("rows", "sum"), ("weak", "sum")])
-    sums = sums.sort_by([("period", "ascending"), ("topic", "ascending")])
-    columns = sums["topic"], np.full(len(sums), unit), sums["period"], sums["rows_sum"], sums["weak_sum"]
-    return pa.table(list(columns), schema=VOLUME)
+    periods, units = period_of(volume["period"].to_numpy(), unit), np.full(len(volume), unit)
+    cells = with_columns(volume, unit=units, period=periods).select(VOLUME.names).cast(VOLUME)
+    return summed(cells, "topic", "unit", "period").sort_by([("period", "ascending"), ("topic", "ascending")])
+
+
+def topic_sums(table: pa.Table, column: str, finest: np.ndarray) -> np.ndarray:
+    """(F,) sums of a column, for the topics with these ids."""
+    at = positions(table["topic"].to_numpy(), finest)
+    return np.bincount(at[at >= 0], table[column].to_numpy()[at >= 0], len(finest))
+
+
+def with_heirs(table: pa.Table, gone: np.ndarray, heirs: np.ndarray) -> pa.Table:
+    """The table with each of some ids in its column `topic` replaced by its heir."""
+    ids = table["topic"].to_numpy()
+    at = positions(ids, gone)
+    return with_columns(table, topic=np.where(at < 0, ids, np.append(heirs, 0)[at]).astype(np.int32))

@@ -17,7 +17,7 @@ from ddmafs_spark.mixture.posterior import mean_parameters
 from ddmafs_spark.mixture.prior import Prior, WeightedCounts
 from ddmafs_spark.model.categories import Categories
 from ddmafs_spark.model.closeness import Thresholds, profiles
-from ddmafs_spark.model.hierarchy import TopicTree, distinct, numbered, positions
+from ddmafs_spark.model.hierarchy import Topic, TopicTree, distinct, numbered, positions
 from ddmafs_spark.model.memory import Memory, shares
 from ddmafs_spark.model.topic_history import History
 from ddmafs_spark.model.wording import Wording
@@ -31,15 +31,6 @@ class SourceKind:
 
     name: str
     is_long: bool
-
-
-@dataclass(frozen=True)
-class Cluster:
-    """The number that users know a cluster by, the name that they gave it, and whether they muted it."""
-
-    id: int
-    name: str | None = None
-    muted: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,10 +70,9 @@ class TopicModel:
         return Tokeniser(self.settings.text, self.boilerplate.with_aliases(aliases))
 
     @cached_property
-    def clusters(self) -> tuple[Cluster, ...]:
+    def clusters(self) -> tuple[Topic, ...]:
         """The topics that the column `cluster` takes its values from."""
-        topics = (self.topics.by_id[id_] for id_ in distinct(self.topics.cluster_ids)[0].tolist())
-        return tuple(Cluster(topic.id, topic.name, topic.muted) for topic in topics)
+        return tuple(self.topics.by_id[id_] for id_ in distinct(self.topics.cluster_ids)[0].tolist())
 
     @cached_property
     def cluster_of_finest(self) -> np.ndarray:
@@ -124,6 +114,11 @@ class TopicModel:
         """(S, C) the documents that the model has learned from."""
         return np.array([np.bincount(self.cluster_of, row, len(self.clusters)) for row in self.fit.counts.documents])
 
+    @property
+    def word_counts(self) -> sp.csr_matrix:
+        """(V, K) those of all sources together."""
+        return self.fit.counts.pooled(np.ones(len(self.sources), bool))
+
     @cached_property
     def prior(self) -> Prior:
         """That of the fit's components."""
@@ -133,6 +128,10 @@ class TopicModel:
         """The posterior means of other components over the same words, as one level."""
         prior, gamma = prior or self.prior, self.fit.parameters.is_discriminative
         return mean_parameters(WeightedCounts.of(counts, prior), prior, self.settings.model.alpha, gamma)
+
+    def with_warnings(self, *warnings: str) -> "TopicModel":
+        """The model with these as the warnings of the run that made it."""
+        return replace(self, fit=replace(self.fit, warnings=warnings))
 
     def with_topics(self, topics: TopicTree, finest_of: np.ndarray | None = None) -> "TopicModel":
         """The model under another tree. `finest_of` is each component's position in it, if that has changed."""

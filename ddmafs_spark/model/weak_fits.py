@@ -1,17 +1,17 @@
 """Calibrating the threshold of a weak fit on the texts that a model was fitted to."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddmafs_spark.corpus.rows import Rows
-from ddmafs_spark.corpus.terms import split
+from ddmafs_spark.corpus.tables import with_columns
+from ddmafs_spark.corpus.terms import sample_texts, split
 from ddmafs_spark.corpus.vector_space import DIRECTION
 from ddmafs_spark.model.closeness import Thresholds, cosines, profiles
-from ddmafs_spark.model.labelling import Labeller, Placed
+from ddmafs_spark.model.labelling import Labeller
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.text.tokeniser import SEPARATOR
 
@@ -21,7 +21,6 @@ FALSE_ALARMS = 0.08
 _SHORT_SAMPLE, _LONG_SAMPLE = 5_000, 1_000
 # The cosine of two random vectors has a standard error of one over the root of their length.
 _CHANCE_ERRORS = 2
-_SAMPLE = pa.schema({"source": pa.string(), "terms": pa.string(), "key": pa.int64()})
 
 
 def calibrated(model: TopicModel, tokenised: Rows) -> TopicModel:
@@ -32,9 +31,8 @@ def calibrated(model: TopicModel, tokenised: Rows) -> TopicModel:
     new = [source for source in model.sources if source.name not in model.thresholds]
     if not new:
         return model
-    lowest = partial(_lowest, {one.name: _LONG_SAMPLE if one.is_long else _SHORT_SAMPLE for one in new})
-    schema = _SAMPLE.append(DIRECTION.field("direction")) if model.space else _SAMPLE
-    sample = lowest(tokenised.select(*schema.names).aggregate(lowest, lowest, schema, by=["source"]))
+    quota = {one.name: _LONG_SAMPLE if one.is_long else _SHORT_SAMPLE for one in new}
+    sample = sample_texts(tokenised, quota, *([DIRECTION.field("direction")] if model.space else []))
     labeller, unseen = Labeller.of(model, new), profiles(model.fit, left_out=1)
     texts = {one.name: sample.filter(pc.equal(sample["source"], one.name)) for one in new}
     found = {name: _thresholds(labeller, replace(labeller, profiles=unseen), own) for name, own in texts.items()}
@@ -43,7 +41,7 @@ def calibrated(model: TopicModel, tokenised: Rows) -> TopicModel:
 
 def _thresholds(labeller: Labeller, as_unseen: Labeller, texts: pa.Table) -> Thresholds | None:
     """A text is weak if it fits worse than nearly all of the fit's own, and no better than shuffled words mostly do."""
-    own, shuffled = _placed(as_unseen, texts), _placed(labeller, _shuffled(texts))
+    own, shuffled = as_unseen.place(texts), labeller.place(_shuffled(texts))
     if not own.is_known.any():
         return None
     words = min(
@@ -62,22 +60,9 @@ def _least_similarity(labeller: Labeller, vectors: np.ndarray, components: np.nd
     return float(np.quantile(similarity, FALSE_ALARMS))
 
 
-def _placed(labeller: Labeller, texts: pa.Table) -> Placed:
-    return labeller.place(texts.append_column("pin", pa.nulls(len(texts), pa.string())))
-
-
 def _shuffled(texts: pa.Table) -> pa.Table:
     """Texts of the same lengths, with the words dealt out afresh."""
     starts, coded = split(texts["terms"])
     terms = coded.dictionary_decode().take(np.random.default_rng(0).permutation(len(coded)))
     dealt = pc.binary_join(pa.ListArray.from_arrays(starts.astype(np.int32), terms), SEPARATOR)
-    return texts.set_column(texts.column_names.index("terms"), "terms", dealt)
-
-
-def _lowest(quota: dict[str, int], table: pa.Table) -> pa.Table:
-    """Each source's distinct texts with the lowest keys, which is a uniform sample."""
-    parts = []
-    for name, most in quota.items():
-        own = table.filter(pc.and_(pc.equal(table["source"], name), pc.not_equal(table["terms"], "")))
-        parts.append(own.take(np.unique(own["key"].to_numpy(), return_index=True)[1][:most]))
-    return pa.concat_tables(parts)
+    return with_columns(texts, terms=dealt)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ddmafs_spark.model.hierarchy import positions
+from ddmafs_spark.corpus.tables import with_columns
+from ddmafs_spark.model.topic_history import with_heirs
 
 USAGE = pa.schema([("topic", pa.int32()), ("terms", pa.string()), ("written", pa.string()), ("uses", pa.float64())])
 
@@ -62,15 +63,8 @@ class Wording:
 
     def carried(self, gone: np.ndarray, heirs: np.ndarray, fading: float = 1.0) -> "Wording":
         """With the rows of some topics given to others, and all uses multiplied by `fading`."""
-        ids, uses = self.usage["topic"].to_numpy(), self.usage["uses"].to_numpy()
-        at = positions(ids, gone)
-        columns = (
-            np.where(at < 0, ids, np.append(heirs, 0)[at]),
-            self.usage["terms"],
-            self.usage["written"],
-            uses * fading,
-        )
-        return replace(self, usage=pa.table(list(columns), schema=USAGE))
+        usage = with_heirs(self.usage, gone, heirs)
+        return replace(self, usage=with_columns(usage, uses=usage["uses"].to_numpy() * fading))
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
         """The rows of `usage`."""

@@ -15,15 +15,16 @@ from ddmafs_spark.config.fit import FitSettings
 from ddmafs_spark.corpus.blocks import Encoder
 from ddmafs_spark.corpus.embeddings import chunks, to_cells, to_matrix
 from ddmafs_spark.corpus.hashing import combine, hash_strings
-from ddmafs_spark.corpus.near_copies import merge_near_copies
+from ddmafs_spark.corpus.near_copies import distinct_packs
 from ddmafs_spark.corpus.rows import Rows
-from ddmafs_spark.corpus.token_packs import pack_tokens
+from ddmafs_spark.corpus.tables import one_for_each, summed
+from ddmafs_spark.corpus.terms import has_text
 from ddmafs_spark.corpus.vector_space import VectorSpace
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model import grafting
 from ddmafs_spark.model.categories import FOLLOWED_PINS, MOST_PINS, PINS, Categories, Definition
 from ddmafs_spark.model.changes import Change, edited
-from ddmafs_spark.model.labelling import Labeller, has_text, pin_names
+from ddmafs_spark.model.labelling import Labeller, pin_names
 from ddmafs_spark.model.points import Points
 from ddmafs_spark.model.sorting import NO_CATEGORY, Sorter, learn_sorter, meanings, prototype_sums
 from ddmafs_spark.model.topics import TopicModel
@@ -132,7 +133,7 @@ class _Precedent:
         """Each row's category, which is `_UNKNOWN` if it does not bind, and whether the row is a weak fit."""
         if not self.labeller:
             return np.full(len(rows), _UNKNOWN), np.zeros(len(rows), bool)
-        columns = {"source": rows["source"], "terms": rows["terms"], "pin": pa.nulls(len(rows), pa.string())}
+        columns = {"source": rows["source"], "terms": rows["terms"]}
         space, into = self.space, self.labeller.space
         if space and into and (space.encoder, space.length) == (into.encoder, into.length):
             vectors = to_matrix(rows["direction"], np.int8, space.n_dimensions)
@@ -192,9 +193,8 @@ def _grafted(model: TopicModel, batch: Batch, rows: Rows, sorting: _Sorting) -> 
     sizes = rows.select("category", "component").aggregate(_ones, _summed, _SIZES, by=["component"]).to_pydict()
     shape = len(names) + 1, len(model.fit.leaf_of)
     parts = grafting.Parts.of(model, sp.csr_matrix((sizes["rows"], (sizes["category"], sizes["component"])), shape))
-    n_dimensions = model.space.n_dimensions if model.space else 0
-    packs = pack_tokens(rows, [one.name for one in model.sources], settings.counts_everything, n_dimensions)
-    packs = packs if settings.counts_everything else merge_near_copies(packs.persist("sorted-packs"))
+    sources = [one.name for one in model.sources]
+    packs = distinct_packs(rows, sources, settings.counts_everything, model.space, "sorted-packs")
     encoder = Encoder(model.vocabulary, [*names, ""], settings.raw_counts, settings.counts_everything, model.space)
     with batch.runtime.open_engine(encoder.encode(packs)) as engine:
         return grafting.grafted(model, parts, engine.run(grafting.count_parts, parts), names)
@@ -205,8 +205,7 @@ def _ones(piece: pa.Table) -> pa.Table:
 
 
 def _summed(sizes: pa.Table) -> pa.Table:
-    sums = sizes.group_by(["category", "component"], use_threads=False).aggregate([("rows", "sum")])
-    return sums.select(["category", "component", "rows_sum"]).rename_columns(_SIZES.names)
+    return summed(sizes, "category", "component")
 
 
 def _given(settings: FitSettings, earlier: TopicModel | None) -> dict[str, Definition]:
@@ -279,7 +278,7 @@ def _lowest(quota: Mapping[tuple[str, bool], int], table: pa.Table) -> pa.Table:
     parts = []
     for (source, is_pinned), most in quota.items():
         own = table.filter(pc.and_(pc.equal(table["source"], source), pc.equal(table["pin"].is_valid(), is_pinned)))
-        own = own.take(np.unique(own["rank"].to_numpy(), return_index=True)[1])
+        own = one_for_each(own, "rank")
         # Every name has a text in the sample, however rare it is.
         firsts = pc.index_in(own["pin"].unique().drop_null(), own["pin"].combine_chunks()).to_numpy()
         parts.append(own.take(np.union1d(np.arange(min(most, len(own))), firsts[:MOST_PINS])))
@@ -305,4 +304,4 @@ def _with_warnings(model: TopicModel, names: Sequence[str], batch: Batch) -> Top
         )
     if batch.has_pins and len(model.categories.pins) == MOST_PINS:
         warnings.append(f"The model remembers only the latest {MOST_PINS:,} pinned texts. Give older pins again.")
-    return replace(model, fit=replace(model.fit, warnings=(*model.fit.warnings, *warnings)))
+    return model.with_warnings(*model.fit.warnings, *warnings)

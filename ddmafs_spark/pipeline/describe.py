@@ -1,4 +1,4 @@
-"""A run's tables and its record."""
+"""The end of a run: labelling its rows, and making its tables and its record."""
 
 import hashlib
 import logging
@@ -6,6 +6,7 @@ import platform
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
+from functools import partial
 from importlib import metadata
 from typing import Any
 
@@ -19,15 +20,15 @@ from ddmafs_spark.model.assignments import LABELS, Reassigner, column_names
 from ddmafs_spark.model.batches import HASH
 from ddmafs_spark.model.changes import Change, changes_table
 from ddmafs_spark.model.labelling import Labeller
-from ddmafs_spark.model.linking import tied
+from ddmafs_spark.model.linking import Links, tied
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.pipeline.batch import Batch
 from ddmafs_spark.pipeline.result import Result
-from ddmafs_spark.pipeline.stored_labels import stored_labels
 from ddmafs_spark.report.convergence import unsettled
 from ddmafs_spark.summary.hidden import quoted
 from ddmafs_spark.summary.marks import topic_labels
 from ddmafs_spark.summary.regroup import without_muted
+from ddmafs_spark.summary.scan import SUMMARY, Scope, summary_of
 from ddmafs_spark.summary.tables import TIMES, describe, start_scoring, summarise
 
 log = logging.getLogger(__name__)
@@ -44,18 +45,17 @@ class Learned:
     Attributes:
         counted: the sources whose rows the model has learned from just now.
         changes: what became of the earlier model's topics.
-        fingerprint: that of a fit's corpus.
     """
 
     model: TopicModel
     trace: Sequence[TraceRow] = ()
     counted: Sequence[str] = ()
     changes: Sequence[Change] = ()
-    fingerprint: str = ""
 
 
-def describe_labels(batch: Batch, labelled: Rows, saved: Result) -> Result:
-    """Sum up rows that a saved model has labelled."""
+def describe_labels(batch: Batch, rows: Rows, labeller: Labeller, saved: Result) -> Result:
+    """Label input rows or tokenised ones with a saved model, and sum them up."""
+    _, labelled = _labelled(batch, rows, saved.model, labeller)
     with batch.runtime.progress.step("describing"):
         tables = summarise(labelled, saved.model)
     return _result("assign", batch, labelled, saved.model, saved, tables, batch.warnings)
@@ -63,19 +63,31 @@ def describe_labels(batch: Batch, labelled: Rows, saved: Result) -> Result:
 
 def describe_model(command: str, batch: Batch, rows: Rows, learned: Learned, earlier: Result | None) -> Result:
     """Label tokenised rows with a new model, and sum up both. The result's model remembers the rows' volume."""
-    model, rows = tied(learned.model, rows, Labeller.of(learned.model, batch.kinds))
-    learned = replace(learned, model=model)
-    labeller = Labeller.of(learned.model, batch.kinds)
     scores = start_scoring(learned.model)
-    labelled = stored_labels(batch, rows, learned.model, labeller)
-    del labeller
+    model, labelled = _labelled(batch, rows, learned.model, Labeller.of(learned.model, batch.kinds))
     with batch.runtime.progress.step("describing"):
-        tables, model = describe(labelled, learned.model, learned.counted, scores)
+        tables, model = describe(labelled, model, learned.counted, scores)
     tables |= {"vocabulary": _vocabulary(model), "trace": _trace(learned.trace)}
     if earlier:
         tables["changes"] = describe_changes(learned.changes, earlier.model, tables["topics"])
     warnings = [*batch.warnings, *model.fit.warnings, *unsettled(tables["trace"].to_pylist())]
     return _result(command, batch, labelled, model, earlier, tables, warnings)
+
+
+def _labelled(batch: Batch, rows: Rows, model: TopicModel, labeller: Labeller) -> tuple[TopicModel, Rows]:
+    """The model with the rows' linkable documents, and the labelled rows: what a run writes, and their `SUMMARY`."""
+    model, rows = tied(model, rows, labeller)
+    labeller = replace(labeller, links=Links.of(model), places_muted=True)
+    written = {"id", "source", "kept", "by", HASH.name, *(["vector"] if batch.keeps_vectors else [])}
+    unused = [name for name in rows.columns if name not in written]
+    with batch.runtime.progress.step("labelling"):
+        rows = rows.extend(partial(_summed_up, labeller, Scope.of(model)), labeller.schema.append(SUMMARY), unused)
+        return model, rows.persist("labelled")
+
+
+def _summed_up(labeller: Labeller, scope: Scope, piece: pa.Table) -> pa.Table:
+    rows = labeller.labelled(piece)
+    return rows.append_column(SUMMARY, summary_of(scope, rows))
 
 
 def _result(

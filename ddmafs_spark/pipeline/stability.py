@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -15,19 +15,20 @@ from ddmafs_spark.config.fit import FitSettings
 from ddmafs_spark.corpus.embeddings import EMBEDDING, given_embeddings
 from ddmafs_spark.corpus.encoding import Encoding
 from ddmafs_spark.corpus.rows import LocalRows, Rows
-from ddmafs_spark.corpus.terms import tokenise
+from ddmafs_spark.corpus.tables import is_among, with_columns
+from ddmafs_spark.corpus.terms import TERMS, sample_texts, tokenise
 from ddmafs_spark.corpus.vector_space import DIRECTION, VectorSpace
 from ddmafs_spark.corpus.vocabulary import once_each
 from ddmafs_spark.encoder.sentences import SentenceEncoder
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.mixture.agreement import contingency, information
+from ddmafs_spark.model.assignments import NO_TOPIC
 from ddmafs_spark.model.labelling import Labeller
 from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.pipeline.fit import train
 from ddmafs_spark.pipeline.progress import Progress
 from ddmafs_spark.pipeline.runtime import Runtime
 from ddmafs_spark.summary.coherence import coherence
-from ddmafs_spark.summary.scan import UNASSIGNED
 from ddmafs_spark.summary.words import top_words, word_scores
 
 log = logging.getLogger(__name__)
@@ -38,8 +39,6 @@ MOST_SHORT, MOST_LONG = 30_000, 5_000
 _COLLAPSED = 0.95
 # The change in agreement that counts as help or harm. Lower gives more verdicts, and more that a new seed reverses.
 CLEAR_CHANGE = 0.05
-
-_SAMPLE = pa.schema({"source": pa.string(), "key": pa.int64(), "terms": pa.string(), "forms": pa.string()})
 
 
 @dataclass(frozen=True)
@@ -86,10 +85,8 @@ def draw_sample(tokenised: Rows, sources: Sequence[SourceKind], *more: pa.Field)
     """The distinct texts with the lowest keys, which is a uniform sample, as tokenised rows with no pins."""
     lengths = [source.is_long for source in sources]
     quota = {one.name: (MOST_LONG if one.is_long else MOST_SHORT) // lengths.count(one.is_long) for one in sources}
-    lowest, schema = partial(_lowest, quota, [one.name for one in more]), pa.schema([*_SAMPLE, *more])
-    sample = lowest(tokenised.select(*schema.names).aggregate(lowest, lowest, schema, by=["source"]))
-    sample = sample.append_column("status", pa.repeat("ok", len(sample)))
-    return sample.append_column("pin", pa.nulls(len(sample), pa.string()))
+    sample = sample_texts(tokenised, quota, *more, TERMS.field("forms"), TERMS.field("text_hash"))
+    return with_columns(sample, status=pa.repeat("ok", len(sample)), pin=pa.nulls(len(sample), pa.string()))
 
 
 def refit(
@@ -107,14 +104,14 @@ def refit(
         seeded = replace(settings, model=replace(settings.model, seed=seed))
         model = train(LocalRows(_rows_of(sample, sources)), sources, seeded, Runtime(), space=space).model
         labels = Labeller.of(model, short).labels_of(_rows_of(sample, short))
-        labellings.append(labels["cluster"].fill_null(UNASSIGNED).to_numpy())
+        labellings.append(labels["cluster"].fill_null(NO_TOPIC).to_numpy())
     return labellings
 
 
 def stability(labellings: Sequence[np.ndarray]) -> Stability:
     """Compare each pair of labellings, on the texts that both gave a cluster."""
     scores = [_pair_agreement(*pair) for pair in itertools.combinations(labellings, 2)]
-    return Stability(float(np.mean(scores)), [len(np.setdiff1d(labels, UNASSIGNED)) for labels in labellings])
+    return Stability(float(np.mean(scores)), [len(np.setdiff1d(labels, NO_TOPIC)) for labels in labellings])
 
 
 def effect_of_long(with_long: Stability, without: Stability) -> str:
@@ -135,7 +132,7 @@ def _mean_coherence(texts: pa.Table, sources: Sequence[SourceKind], model: Topic
 
 
 def _pair_agreement(first: np.ndarray, second: np.ndarray) -> float:
-    in_both = (first != UNASSIGNED) & (second != UNASSIGNED)
+    in_both = (first != NO_TOPIC) & (second != NO_TOPIC)
     if not in_both.any():
         return 0.0
     table = contingency(first[in_both], second[in_both])
@@ -143,15 +140,5 @@ def _pair_agreement(first: np.ndarray, second: np.ndarray) -> float:
     return 0.0 if largest > _COLLAPSED * table.sum() else information(table)[1]
 
 
-def _lowest(quota: Mapping[str, int], more: Sequence[str], table: pa.Table) -> pa.Table:
-    # Copies may differ in the further columns, and the order of the rows must not choose between them.
-    table = table.sort_by([(name, "ascending") for name in ("key", *more)]) if more else table
-    parts = []
-    for name, most in quota.items():
-        own = table.filter(pc.and_(pc.equal(table["source"], name), pc.not_equal(table["terms"], "")))
-        parts.append(own.take(np.unique(own["key"].to_numpy(), return_index=True)[1][:most]))
-    return pa.concat_tables(parts)
-
-
 def _rows_of(sample: pa.Table, sources: Sequence[SourceKind]) -> pa.Table:
-    return sample.filter(pc.is_in(sample["source"], pa.array([source.name for source in sources])))
+    return sample.filter(is_among(sample["source"], [source.name for source in sources]))

@@ -9,16 +9,13 @@ from ddmafs_spark.config.fit import FitSettings
 from ddmafs_spark.config.source import remembered
 from ddmafs_spark.config.update import UpdateSettings
 from ddmafs_spark.corpus.blocks import Encoder
-from ddmafs_spark.corpus.boilerplate import with_boilerplate
-from ddmafs_spark.corpus.corpus_stats import corpus_stats
-from ddmafs_spark.corpus.near_copies import merge_near_copies
+from ddmafs_spark.corpus.corpus_stats import survey
+from ddmafs_spark.corpus.near_copies import distinct_packs
 from ddmafs_spark.corpus.rows import Rows
-from ddmafs_spark.corpus.token_packs import pack_tokens
 from ddmafs_spark.corpus.vocabulary_counts import count_vocabulary
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.categories_file import with_categories_read
 from ddmafs_spark.kernels import draws
-from ddmafs_spark.mixture.data import Corpus
 from ddmafs_spark.model.batches import Repeats, unlearned
 from ddmafs_spark.model.growth import grow
 from ddmafs_spark.model.succession import earlier_of, succeed
@@ -31,10 +28,9 @@ from ddmafs_spark.pipeline.describe import Learned, describe_model
 from ddmafs_spark.pipeline.fit import in_order
 from ddmafs_spark.pipeline.result import Result
 from ddmafs_spark.pipeline.runtime import Runtime
-from ddmafs_spark.pipeline.vectors import for_update
+from ddmafs_spark.pipeline.vectors import for_update, tokeniser_for
 from ddmafs_spark.search.update import Folded, fold
 from ddmafs_spark.summary.lasting import unit_of
-from ddmafs_spark.text.tokeniser import Tokeniser
 
 # The most distinct terms of a batch that come to the driver, unless the vocabulary's cap asks for more.
 BATCH_TERMS = 1_000_000
@@ -54,9 +50,7 @@ def update(batch: Batch, earlier: Result, settings: FitSettings, own: UpdateSett
 
 def update_model(batch: Batch, model: TopicModel, settings: FitSettings, own: UpdateSettings) -> tuple[Learned, Rows]:
     """The next model, and the tokenised rows."""
-    with batch.runtime.progress.step("boilerplate"):
-        tokeniser = with_boilerplate(Tokeniser(model.settings.text, model.boilerplate), batch.rows)
-    model = replace(model, boilerplate=tokeniser.boilerplate)
+    model = replace(model, boilerplate=tokeniser_for(batch, model.settings, model.boilerplate).boilerplate)
     rows, space = for_update(batch, model, _sources_after(model, batch.kinds))
     model = replace(model, space=space)
     learned = fold_in(model, rows, batch.kinds, settings, own.fading, batch.runtime)
@@ -83,35 +77,28 @@ def fold_in(
     if len(repeated) == len(marks):
         return Learned(_as_it_was(model, settings, warnings))
 
-    sources, n_dimensions = _sources_after(model, kinds), model.space.n_dimensions if model.space else 0
-    is_long = np.array([source.is_long for source in sources])
+    sources = _sources_after(model, kinds)
+    is_long = [source.is_long for source in sources]
     with runtime.progress.step("vocabulary"):
+        # No row has an empty source, so a repeated one gets no documents.
         wanted = ["" if one.name in repeated else one.name for one in sources]
-        packs = pack_tokens(unlearned(rows), wanted, False, n_dimensions)
-        packs = merge_near_copies(packs.persist("packs")).persist("merged")
+        packs = distinct_packs(unlearned(rows), wanted, False, model.space)
         terms = count_vocabulary(packs, 1, max(BATCH_TERMS, 2 * settings.corpus.max_vocabulary))
         grown = grow(model.vocabulary, model.memory, terms, settings.corpus)
     memory = replace(model.memory, batches=model.memory.batches_after(list(marks.values())), waiting=grown.waiting)
     model = replace(model, saved_memory=memory)
-    earlier = earlier_of(model, grown, is_long, fading)
+    earlier = earlier_of(model, grown, np.array(is_long), fading)
     _check_held(int(earlier.is_held.sum()), settings)
     encoder = Encoder(grown.vocabulary, [], settings.raw_counts, count_copies=False, space=model.space)
     with runtime.progress.step("clusters"), runtime.open_engine(encoder.encode(packs)) as engine:
-        totals = engine.run(corpus_stats, (len(is_long), len(grown.vocabulary)))
-        corpus = Corpus(engine, is_long, totals.documents, totals.word_counts)
+        corpus, _ = survey(engine, is_long, encoder)
         if not corpus.n_documents.any():
             return Learned(_as_it_was(model, settings, [*warnings, _nothing_known(model, sources)]))
-        corpus = replace(corpus, n_dimensions=n_dimensions)
         runtime.check_room(settings, corpus)
         folded = fold(earlier, corpus, settings.model, draws.generator(settings.model.seed, memory.updates))
     model, changes = succeed(model, earlier, folded, grown)
-    fit = replace(model.fit, warnings=(*warnings, *_crowding(folded, settings)))
-    return Learned(
-        replace(model, settings=settings, sources=sources, fit=fit),
-        folded.trace,
-        sorted(marks.keys() - repeated),
-        changes,
-    )
+    model = replace(model, settings=settings, sources=sources).with_warnings(*warnings, *_crowding(folded, settings))
+    return Learned(model, folded.trace, sorted(marks.keys() - repeated), changes)
 
 
 def _nothing_known(model: TopicModel, sources: Sequence[SourceKind]) -> str:
@@ -123,8 +110,8 @@ def _nothing_known(model: TopicModel, sources: Sequence[SourceKind]) -> str:
 
 
 def _as_it_was(model: TopicModel, settings: FitSettings, warnings: list[str]) -> TopicModel:
-    fit = replace(model.fit, warnings=tuple(warnings))
-    return replace(model, settings=replace(model.settings, labels=settings.labels, summary=settings.summary), fit=fit)
+    settings = replace(model.settings, labels=settings.labels, summary=settings.summary)
+    return replace(model, settings=settings).with_warnings(*warnings)
 
 
 def _check_held(n_held: int, settings: FitSettings) -> None:

@@ -6,6 +6,8 @@ from functools import partial
 
 import pyarrow as pa
 
+from ddmafs_spark.config.fit import FitSettings
+from ddmafs_spark.corpus.boilerplate import with_boilerplate
 from ddmafs_spark.corpus.embeddings import EMBEDDING, as_lists, given_embeddings
 from ddmafs_spark.corpus.encoding import Encoding
 from ddmafs_spark.corpus.rows import Rows
@@ -17,9 +19,19 @@ from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.foreign_vectors import check_same_encoder
 from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.pipeline.batch import Batch
+from ddmafs_spark.text.boilerplate import Boilerplate
 from ddmafs_spark.text.tokeniser import Tokeniser
 
 NOTHING_TO_KEEP = "--keep-vectors needs vectors. Fit with --encoder or --vector-col, or leave it out."
+
+
+def tokeniser_for(batch: Batch, settings: FitSettings, known: Boilerplate) -> Tokeniser:
+    """The tokeniser of a run that learns from a batch. It cuts the batch's boilerplate beside the known."""
+    tokeniser = Tokeniser(settings.text, known)
+    if settings.counts_everything:
+        return tokeniser
+    with batch.runtime.progress.step("boilerplate"):
+        return with_boilerplate(tokeniser, batch.rows)
 
 
 def for_fit(

@@ -2,11 +2,10 @@
 
 import pyarrow as pa
 
+from ddmafs_spark.corpus.tables import summed, with_columns
 from ddmafs_spark.model.hierarchy import TopicTree, positions
 from ddmafs_spark.model.topics import TopicModel
-from ddmafs_spark.summary.scan import Scope, with_columns
-
-_COUNTS = "n_short", "n_long", "n_weak"
+from ddmafs_spark.summary.scan import Scope
 
 
 def by_finest(counts: pa.Table, model: TopicModel) -> pa.Table:
@@ -25,6 +24,5 @@ def breakdown_tables(counts: pa.Table, topics: TopicTree) -> dict[str, pa.Table]
 
 
 def _summed(counts: pa.Table, key: str) -> pa.Table:
-    sums = counts.group_by([key, "value"], use_threads=False).aggregate([(name, "sum") for name in _COUNTS])
-    table = with_columns(sums.select([key, "value"]), **{name: sums[f"{name}_sum"] for name in _COUNTS})
-    return table.sort_by([(key, "ascending"), ("value", "ascending")])
+    sums = summed(counts.select([key, "value", "n_short", "n_long", "n_weak"]), key, "value")
+    return sums.sort_by([(key, "ascending"), ("value", "ascending")])

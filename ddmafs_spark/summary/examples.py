@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ddmafs_spark.corpus.tables import is_among, with_columns
 from ddmafs_spark.model.hierarchy import positions
 from ddmafs_spark.model.periods import minutes_of, period_of
 from ddmafs_spark.model.topic_history import EXAMPLES, TIME, History
@@ -14,7 +15,7 @@ from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.summary.hidden import quoted
 from ddmafs_spark.summary.marks import Marks
 from ddmafs_spark.summary.sample import Sample
-from ddmafs_spark.summary.scan import WEAK_TEXTS, is_among, with_columns
+from ddmafs_spark.summary.scan import WEAK_TEXTS
 from ddmafs_spark.summary.volume import expectation
 from ddmafs_spark.text.tokeniser import SEPARATOR
 

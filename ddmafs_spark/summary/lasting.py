@@ -7,12 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddmafs_spark.config.summary import UNITS, SummarySettings
+from ddmafs_spark.corpus.tables import summed, with_columns
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.hierarchy import positions
 from ddmafs_spark.model.periods import nests
-from ddmafs_spark.model.topic_history import SPANS, TALLIES, VOLUME, History
+from ddmafs_spark.model.topic_history import SPANS, TALLIES, VOLUME, History, topic_sums
 from ddmafs_spark.model.topics import TopicModel
-from ddmafs_spark.summary.scan import Scan, topic_sums, with_columns
+from ddmafs_spark.summary.scan import Scan
 from ddmafs_spark.summary.trends import Trends
 from ddmafs_spark.summary.volume import by_period
 
@@ -88,5 +89,4 @@ def catch_alls(model: TopicModel, group_of: np.ndarray) -> np.ndarray:
 
 
 def _spans(table: pa.Table) -> pa.Table:
-    ends = table.group_by("topic", use_threads=False).aggregate([("first", "min"), ("last", "max")])
-    return pa.table([ends["topic"], ends["first_min"], ends["last_max"]], schema=SPANS).sort_by("topic")
+    return summed(table, "topic", first="min", last="max").cast(SPANS).sort_by("topic")

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ddmafs_spark.config.summary import UNITS
+from ddmafs_spark.corpus.tables import with_columns
 from ddmafs_spark.model.changes import finest_heirs
 from ddmafs_spark.model.hierarchy import positions
 from ddmafs_spark.model.topic_history import VOLUME
@@ -18,7 +19,7 @@ from ddmafs_spark.summary.breakdown import breakdown_tables
 from ddmafs_spark.summary.examples import LISTS, mask_examples
 from ddmafs_spark.summary.hidden import without_hidden
 from ddmafs_spark.summary.marks import marks_of
-from ddmafs_spark.summary.scan import Scan, with_columns
+from ddmafs_spark.summary.scan import Scan
 from ddmafs_spark.summary.topics import Texts, cluster_tables, topics_table
 from ddmafs_spark.summary.volume import volume_tables
 

@@ -10,14 +10,13 @@ import pyarrow.compute as pc
 
 from ddmafs_spark.config.summary import UNITS
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.tables import columns_of, is_among, summed, with_columns
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.assignments import NO_TOPIC, finest_ids
-from ddmafs_spark.model.hierarchy import positions
 from ddmafs_spark.model.periods import YEAR, coarsened, minutes_of
 from ddmafs_spark.model.topic_history import TIME
 from ddmafs_spark.model.topics import TopicModel
 
-UNASSIGNED = NO_TOPIC
 # More values of --by than this means a column of ids or texts, whose table could fill the driver's memory.
 MOST_VALUES = 1_000
 
@@ -35,7 +34,6 @@ _TERMS_EXCERPT = 3_000
 _EARLIEST, _LATEST = np.datetime64("0001-01-01", "us"), np.datetime64("9999-12-31", "us")
 
 _COUNT, _VOLUME, _PICK = range(3)
-_TOTALS = {**dict.fromkeys(["rows", "weak", "unsure", "pinned"], "sum"), "first": "min", "last": "max"}
 # One table carries all three kinds of result, because each further Spark stage costs about a second.
 _SCHEMA = pa.schema(
     {
@@ -146,24 +144,6 @@ def check_by(rows: Rows) -> None:
         _few_values(rows.select("by").aggregate(_values, _values, pa.schema({"by": pa.string()}), by=["by"]))
 
 
-def summed(table: pa.Table, *by: str) -> pa.Table:
-    """Add up `rows` within groups, and the other counts that the table has. Times give their first and last."""
-    totals = [(name, how) for name, how in _TOTALS.items() if name in table.column_names]
-    sums = table.group_by(list(by), use_threads=False).aggregate(totals)
-    return with_columns(sums.select(by), **{name: sums[f"{name}_{how}"] for name, how in totals})
-
-
-def topic_sums(table: pa.Table, column: str, finest: np.ndarray) -> np.ndarray:
-    """(F,) sums of a column, for the topics with these ids."""
-    at = positions(table["topic"].to_numpy(), finest)
-    return np.bincount(at[at >= 0], table[column].to_numpy()[at >= 0], len(finest))
-
-
-def is_among(strings: pa.ChunkedArray, some: Collection[str]) -> np.ndarray:
-    """Which of the strings are among some."""
-    return pc.is_in(strings, pa.array(list(some), pa.string())).to_numpy()
-
-
 def _read_of(columns: list[str]) -> list[str]:
     needed = "id", "source", "text", "terms", "key", "time", "topic_path", "weak_fit", "probability", "score", "status"
     return [*needed, *(name for name in ("by", "pin", "counted_before") if name in columns)]
@@ -201,7 +181,7 @@ def _summarise(scope: Scope, piece: pa.Table) -> pa.Table:
         pinned=(is_pinned & ~is_weak).astype(np.int64),
         counted_before=piece["counted_before"] if "counted_before" in piece.column_names else no,
     )
-    is_long, is_assigned = scope.is_long(piece), piece["topic"].to_numpy() != UNASSIGNED
+    is_long, is_assigned = scope.is_long(piece), piece["topic"].to_numpy() != NO_TOPIC
 
     timed = piece.select(["source", "topic", "counted_before", "time", "rows", "weak"])
     timed = timed.filter(is_assigned & ~is_long).drop_null()
@@ -220,7 +200,8 @@ def _summarise(scope: Scope, piece: pa.Table) -> pa.Table:
 
 
 def _counts(table: pa.Table) -> pa.Table:
-    return _few_values(summed(table, "source", "status", "topic", "by", "counted_before"))
+    by = "source", "status", "topic", "by", "counted_before"
+    return _few_values(summed(table.select([*by, "rows", "weak", "unsure", "pinned"]), *by))
 
 
 def _excerpt(texts: pa.ChunkedArray, size: int) -> pa.ChunkedArray:
@@ -236,7 +217,8 @@ def _combine(scope: Scope, table: pa.Table) -> pa.Table:
 def _volume(scope: Scope, table: pa.Table) -> pa.Table:
     unit, periods = coarsened(table["period"].to_numpy(), pc.max(table["unit"]).as_py() or 0, scope.unit)
     table = with_columns(table, unit=np.full(len(table), unit, np.int32), period=periods)
-    return summed(table, "source", "topic", "counted_before", "unit", "period")
+    by = "source", "topic", "counted_before", "unit", "period"
+    return summed(table.select([*by, "rows", "weak", "first", "last"]), *by, first="min", last="max")
 
 
 def _picks(scope: Scope, table: pa.Table) -> pa.Table:
@@ -261,19 +243,13 @@ def _is_new(values: np.ndarray) -> np.ndarray:
     return np.concatenate([np.ones(min(len(values), 1), bool), values[1:] != values[:-1]])
 
 
-def with_columns(table: pa.Table, **columns: np.ndarray | pa.Array | pa.ChunkedArray) -> pa.Table:
-    """The table with these columns added, or replaced."""
-    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
-
-
 def _of_kind(table: pa.Table, kind: int) -> pa.Table:
     return table.filter(pc.equal(table["kind"], kind))
 
 
 def _stacked(counts: pa.Table, volume: pa.Table, picks: pa.Table) -> pa.Table:
     def padded(table: pa.Table, kind: int) -> pa.Table:
-        missing = {field.name: pa.nulls(len(table), field.type) for field in _SCHEMA}
-        missing = {name: nulls for name, nulls in missing.items() if name not in table.column_names}
-        return with_columns(table, **missing | {"kind": np.full(len(table), kind)}).select(_SCHEMA.names).cast(_SCHEMA)
+        given = columns_of(table) | {"kind": np.full(len(table), kind)}
+        return pa.table([given.get(one.name, pa.nulls(len(table), one.type)) for one in _SCHEMA], schema=_SCHEMA)
 
     return pa.concat_tables([padded(counts, _COUNT), padded(volume, _VOLUME), padded(picks, _PICK)])

@@ -9,10 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.tables import summed
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.mixture.agreement import agreement, contingency
+from ddmafs_spark.model.assignments import NO_TOPIC
 from ddmafs_spark.model.labelling import Labeller
-from ddmafs_spark.summary.scan import UNASSIGNED, summed
 
 # More distinct labels than this means a column of ids, whose table could fill the driver's memory.
 MOST_CLASSES = 10_000
@@ -34,18 +35,16 @@ def score(rows: Rows, labeller: Labeller) -> dict[str, Any]:
     return {
         "rows": int(counts.sum()),
         "rows_without_label": int(cells["rows"].to_numpy().sum() - counts.sum()),
-        "rows_without_cluster": int(counts[clusters == UNASSIGNED].sum()),
+        "rows_without_cluster": int(counts[clusters == NO_TOPIC].sum()),
         "classes": len(table),
-        "clusters": len(np.setdiff1d(clusters, UNASSIGNED)),
+        "clusters": len(np.setdiff1d(clusters, NO_TOPIC)),
         **asdict(agreement(table)),
     }
 
 
 def _count(labeller: Labeller, piece: pa.Table) -> pa.Table:
     # The labeller must not see the classes: it would take them for pins.
-    blind = piece.drop(["pin"]).append_column("pin", pa.nulls(len(piece), pa.string()))
-    labels_of = labeller.labels_of if "direction" in piece.column_names else labeller.raw_labels_of
-    clusters = labels_of(blind)["cluster"].fill_null(UNASSIGNED)
+    clusters = labeller.labelled(piece.drop_columns("pin"))["cluster"].fill_null(NO_TOPIC)
     return _add(pa.table([piece["pin"].fill_null(""), clusters, np.ones(len(piece), np.int64)], schema=_CELLS))
 
 

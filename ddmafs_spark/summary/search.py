@@ -2,7 +2,6 @@
 
 import numpy as np
 import pyarrow as pa
-import scipy.sparse as sp
 from scipy.special import betainc
 
 from ddmafs_spark.corpus.texts import input_table
@@ -52,7 +51,7 @@ def _by_words(model: TopicModel, query: str) -> np.ndarray:
     It is 0 for a topic that has none of the words more than by chance.
     """
     words = model.vocabulary.find(_terms(model, query))
-    counts, documents = _counts(model)[words[words >= 0]], model.fit.counts.documents.sum(axis=0)
+    counts, documents = model.word_counts[words[words >= 0]], model.fit.counts.documents.sum(axis=0)
     of_word, of_topic = np.asarray(counts.sum(axis=1)), model.members @ documents
     shared = (counts @ model.members.T).toarray()
     rest = np.maximum(of_word - shared, 0)
@@ -84,10 +83,6 @@ def _best_of_clusters(model: TopicModel, relevance: np.ndarray) -> list[tuple[in
         cluster = int(topics.cluster_ids[finest[at]])
         best.setdefault(cluster, (cluster, int(ids[at]), float(merit[at])))
     return list(best.values())
-
-
-def _counts(model: TopicModel) -> sp.csr_matrix:
-    return model.fit.counts.pooled(np.ones(len(model.sources), bool))
 
 
 def _terms(model: TopicModel, text: str) -> pa.Array:

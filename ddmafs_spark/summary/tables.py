@@ -8,13 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddmafs_spark.corpus.rows import Rows
+from ddmafs_spark.corpus.tables import summed
 from ddmafs_spark.model.topic_history import History
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.summary.breakdown import breakdown_tables, by_finest
 from ddmafs_spark.summary.examples import with_examples
 from ddmafs_spark.summary.lasting import bounded, recorded, unit_of
 from ddmafs_spark.summary.marks import Marks, marks_of
-from ddmafs_spark.summary.scan import Scan, Scope, scan, summed
+from ddmafs_spark.summary.scan import Scan, Scope, scan
 from ddmafs_spark.summary.topics import Texts, cluster_tables, topics_table
 from ddmafs_spark.summary.trends import Trends
 from ddmafs_spark.summary.usage import learn_wording

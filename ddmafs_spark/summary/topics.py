@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
+from ddmafs_spark.corpus.tables import with_columns
+from ddmafs_spark.model.assignments import NO_TOPIC
 from ddmafs_spark.model.hierarchy import positions
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.summary import layout
@@ -15,7 +17,7 @@ from ddmafs_spark.summary.examples import example_columns, sample_of
 from ddmafs_spark.summary.lasting import catch_alls, lasting_columns
 from ddmafs_spark.summary.marks import Marks
 from ddmafs_spark.summary.sample import Sample
-from ddmafs_spark.summary.scan import UNASSIGNED, Scan, with_columns
+from ddmafs_spark.summary.scan import Scan
 from ddmafs_spark.summary.themes import theme_table
 
 _STRINGS, _IDS = pa.list_(pa.string()), pa.list_(pa.int32())
@@ -133,7 +135,7 @@ def _cells(table: pa.Table, model: TopicModel) -> tuple[np.ndarray, np.ndarray]:
 
 def _sums(table: pa.Table, column: str, model: TopicModel) -> np.ndarray:
     """(S, F) sums of a column."""
-    assigned = table.filter(pc.not_equal(table["topic"], UNASSIGNED))
+    assigned = table.filter(pc.not_equal(table["topic"], NO_TOPIC))
     sums = np.zeros((len(model.sources), len(model.topics.finest)), np.int64)
     np.add.at(sums, _cells(assigned, model), assigned[column].to_numpy())
     return sums

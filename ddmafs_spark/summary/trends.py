@@ -11,9 +11,10 @@ import scipy.sparse as sp
 
 from ddmafs_spark.model.hierarchy import positions
 from ddmafs_spark.model.memory import FRESHNESS_KEPT
+from ddmafs_spark.model.topic_history import topic_sums
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.summary.marks import Marks
-from ddmafs_spark.summary.scan import Scan, topic_sums
+from ddmafs_spark.summary.scan import Scan
 from ddmafs_spark.summary.volume import chance_of_so_many
 
 # A topic is growing if it has this many times the texts expected, and fading if it has as many times fewer.

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
+from ddmafs_spark.corpus.tables import is_among
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.model.wording import USAGE
 from ddmafs_spark.summary.sample import UNKNOWN, Sample
@@ -79,7 +80,7 @@ def learn_wording(
 
 def _joined(samples: Sequence[Sample], counted: Collection[str]) -> Sample:
     table = pa.concat_tables(one.table.select(["source", "text", "terms"]) for one in samples)
-    is_counted = pc.is_in(table["source"], pa.array(list(counted), pa.string())).to_numpy()
+    is_counted = is_among(table["source"], counted)
     lengths = np.concatenate([np.diff(one.starts) for one in samples])
     return Sample(
         table,

@@ -6,10 +6,10 @@ import pyarrow.compute as pc
 from scipy.special import betainc
 
 from ddmafs_spark.config.summary import UNITS
+from ddmafs_spark.corpus.tables import with_columns
 from ddmafs_spark.model.hierarchy import TopicTree, positions
 from ddmafs_spark.model.periods import precision, spanning_unit
 from ddmafs_spark.model.topic_history import TIME, in_unit
-from ddmafs_spark.summary.scan import with_columns
 
 # A spike is at least this many times what was expected. Lower marks gentler rises, and more ordinary unevenness.
 SPIKE_RATIO = 3

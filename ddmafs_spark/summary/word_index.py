@@ -39,7 +39,7 @@ def word_index(model: TopicModel) -> WordIndex:
     """The counts by which `search` ranks the topics."""
     fit, vocabulary, finest = model.fit, model.vocabulary, model.topics.finest
     shown = np.setdiff1d(np.arange(len(vocabulary)), hidden_indices(model))
-    counts = fit.counts.pooled(np.ones(len(model.sources), bool))[shown] @ selection(fit.leaf_of, len(finest))
+    counts = model.word_counts[shown] @ selection(fit.leaf_of, len(finest))
     documents = np.bincount(fit.leaf_of, fit.counts.documents.sum(axis=0), len(finest))
     words, terms = vocabulary.words.take(shown), vocabulary.terms.take(shown)
     language = model.settings.text.language

@@ -76,7 +76,7 @@ def test_regrouped_tables_count_what_labelling_again_would(model, is_of_format_1
 
     def tables(model):
         return summarise(
-            Labeller.of(model, model.sources).label_raw(LocalRows(input_table("short", corpus, time=days))), model
+            Labeller.of(model, model.sources).label(LocalRows(input_table("short", corpus, time=days))), model
         )
 
     after = edits.rename(edits.mute(edits.merge(model, [2, 0]), 1), 3, "named")

@@ -150,7 +150,7 @@ def test_a_row_pinned_to_a_broad_topic_takes_the_best_path_within_it(model):
     expected = paths(model, [1, 3, 4])
     named = edits.rename(model, expected[0][0], "clan")
     corpus = [*related([1, 3], 1), f"{related([4], 1)[0]} {texts([12], 1, length=4)[0]}"]
-    found = Labeller.of(named, named.sources).label_raw(LocalRows(input_table("short", corpus, pin=["clan"] * 3)))
+    found = Labeller.of(named, named.sources).label(LocalRows(input_table("short", corpus, pin=["clan"] * 3)))
     assert found.collect()["topic_path"].to_pylist() == [*expected[:2], *paths(model, [2])]
 
 

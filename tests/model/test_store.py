@@ -26,7 +26,7 @@ def test_an_opened_model_labels_as_the_fit_did_and_saves_the_same_files(fitted):
     files, labelled = fitted
     model = from_files(files.__getitem__)
     rows = LocalRows(pa.concat_tables(input_table(name, texts) for name, texts in TEXTS.items()))
-    again = Labeller.of(model, model.sources).label_raw(rows).collect()
+    again = Labeller.of(model, model.sources).label(rows).collect()
     columns = ["cluster", "probability", "score", "status"]
     assert again.select(columns) == labelled.select(columns)
     assert to_files(model) == files

@@ -34,7 +34,7 @@ def test_a_pinned_row_is_no_weak_fit():
     model = fit_texts({"short": input_table("short", texts([1, 2]), pin=pins)})[0].model
     model, stray = calibrated(model, rows(model, texts([1, 2]))), [f"{word(COMMON, 1)} a1x b1x c1x d1x"] * 2
     given = LocalRows(input_table("short", stray, pin=["first", None]))
-    assert Labeller.of(model, model.sources).label_raw(given).collect()["weak_fit"].to_pylist() == [False, True]
+    assert Labeller.of(model, model.sources).label(given).collect()["weak_fit"].to_pylist() == [False, True]
 
 
 def test_a_batch_does_not_move_the_threshold_and_a_new_source_gets_its_own(model):

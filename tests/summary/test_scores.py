@@ -36,7 +36,7 @@ def test_the_classes_never_steer_the_labels(fitted):
 
 def test_rows_with_no_label_are_left_out_and_those_with_no_cluster_are_not(fitted):
     texts, classes = [*POSTS.text, "", "unheardof", None], [None, "", *POSTS.topic[2:].map(str), "0", "1", "1"]
-    clusters = fitted.raw_labels_of(input_table("short", texts))["cluster"].fill_null(-1).to_pylist()
+    clusters = fitted.labelled(input_table("short", texts))["cluster"].fill_null(-1).to_pylist()
     found = scored(fitted, texts, classes)
     assert (found["rows"], found["rows_without_label"], found["rows_without_cluster"]) == (201, 2, 3)
     assert found["ari"] == pytest.approx(metrics.adjusted_rand_score(classes[2:], clusters[2:]))
