@@ -1,5 +1,9 @@
 """Assign: label texts with a model, which stays as it is."""
 
+from dataclasses import replace
+from functools import partial
+
+from ddmafs_spark.corpus.links import ADDRESSES, addresses_of
 from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.model.labelling import Labeller
 from ddmafs_spark.model.topics import TopicModel
@@ -16,5 +20,7 @@ def assign(batch: Batch, saved: Result, min_score: float | None = None, runners_
 
 
 def with_labels(batch: Batch, model: TopicModel, labeller: Labeller) -> Rows:
-    """The batch's rows with their terms and labels."""
+    """The rows of a batch that no reader has prepared, with their terms and labels."""
+    if labeller.links:
+        batch = replace(batch, rows=batch.rows.extend(partial(addresses_of, labeller.long_sources), ADDRESSES))
     return labeller.label(for_assign(batch, model, labeller.sources))

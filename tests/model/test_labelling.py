@@ -7,12 +7,15 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+import ddmafs_spark
 from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.output import Output
 from ddmafs_spark.model.store import to_files
 from tests.in_process import fit_texts
+from tests.model import themes
 from tests.model.themes import local, texts, word
+from tests.toy_encoder import write_encoder
 
 WITHOUT_SPARK = """
 import json, sys
@@ -81,3 +84,12 @@ def test_a_saved_model_labels_strings_where_spark_cannot_be_imported(model, tmp_
     printed = subprocess.run([sys.executable, "-c", WITHOUT_SPARK, tmp_path, *some], capture_output=True, text=True)
     assert printed.stderr == ""
     assert json.loads(printed.stdout) == [list(one) for one in local(model).assign(some)]
+
+
+def test_a_model_with_an_encoder_follows_the_links_in_strings(tmp_path):
+    posts, bodies = themes.texts([1, 2], 30), themes.texts([1, 2], 3, length=60)
+    articles = pd.DataFrame({"text": bodies, "url": [f"https://example.com/{n}" for n in range(6)]})
+    write_encoder(tmp_path, sorted({word for text in posts for word in text.split()}))
+    model = ddmafs_spark.fit(posts, long=articles, long_link_col="url", encoder=str(tmp_path))
+    bare, plain = model.assign(["https://example.com/5", posts[-1]])
+    assert (bare.status, bare.cluster) == ("ok", plain.cluster)
