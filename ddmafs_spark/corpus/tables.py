@@ -22,9 +22,9 @@ def with_columns(table: pa.Table, **columns: np.ndarray | pa.Array | pa.ChunkedA
     return pa.table(columns_of(table) | columns)
 
 
-def is_among(strings: pa.ChunkedArray, some: Collection[str]) -> np.ndarray:
+def is_among(strings: pa.Array | pa.ChunkedArray, some: Collection[str]) -> np.ndarray:
     """Which of the strings are among some."""
-    return pc.is_in(strings, pa.array(list(some), pa.string())).to_numpy()
+    return pc.is_in(strings, pa.array(list(some), pa.string())).to_numpy(zero_copy_only=False)
 
 
 def summed(table: pa.Table, *by: str, **how: str) -> pa.Table:

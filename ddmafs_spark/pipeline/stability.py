@@ -125,7 +125,7 @@ def _mean_coherence(texts: pa.Table, sources: Sequence[SourceKind], model: Topic
     labels = Labeller.of(model, sources).labels_of(texts)["cluster"].drop_null() if len(texts) else []
     if not len(labels):
         raise UserError("The model gives none of these short texts a cluster. Check --text-col and --model.")
-    words = top_words(word_scores(model.fit, model.cluster_of, len(model.clusters)))
+    words = top_words(word_scores(model.fit, model.cluster_of)[0])
     scores = coherence(once_each(model.vocabulary.encode(texts["terms"])), np.ones(len(texts)), words)
     ids = pa.array([cluster.id for cluster in model.clusters], pa.int32())
     return float(scores[pc.index_in(labels, ids).to_numpy()].mean())

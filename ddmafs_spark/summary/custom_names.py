@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.topics import TopicModel
+from ddmafs_spark.summary.topics import topic_rows
 
 NameFunction = Callable[[list[str], list[str]], str | None]
 
@@ -35,14 +36,6 @@ def names_from(
             names[id_] = name
             taken.add(name)
     return names
-
-
-def topic_rows(tables: Mapping[str, pa.Table]) -> dict[int, dict]:
-    """Each topic's row, by its id. A run with a model of format 1 has only the clusters, which are all its topics."""
-    if "clusters" not in tables:
-        raise UserError("The model was opened without its tables, which hold the examples. Open a whole OUTPUT.")
-    table, key = (tables["topics"], "topic") if "topics" in tables else (tables["clusters"], "cluster")
-    return {row[key]: row for row in table.to_pylist()}
 
 
 def words_of(row: dict) -> list[str]:

@@ -1,6 +1,8 @@
 """A few texts that show what a topic is. Each finest topic keeps some, and all levels quote from those."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -69,6 +71,12 @@ def mask_examples(model: TopicModel, rows: list[dict[str, Any]]) -> None:
     masked = dict(zip(distinct, quoted(model, distinct), strict=True))
     for one in examples:
         one["text"] = masked.get(one["text"], one["text"])
+
+
+def in_turn(lists: Iterable[Sequence[Any]]) -> list[Any]:
+    """The first of each list, then the second of each, and so on, without repeats."""
+    mixed = list(filter(None, chain.from_iterable(zip_longest(*lists))))
+    return [one for at, one in enumerate(mixed) if one not in mixed[:at]]
 
 
 def _chosen(model: TopicModel, sample: Sample, marks: Marks) -> dict[str, np.ndarray]:

@@ -15,6 +15,7 @@ import regex
 import tomli
 
 from ddmafs_spark.config.text import NO_LANGUAGE
+from ddmafs_spark.corpus.tables import is_among
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.summary.masking import are_identifiers, are_masked, masked
@@ -31,7 +32,7 @@ def hide_words(model: TopicModel, hide: str | Iterable[str] = (), show: str | It
     for word in _words(show):
         terms = _terms(model, [word])
         same = [one for one in hidden if _terms(model, [one]) & terms]
-        if _are_offensive(model, pa.array([word]))[0] or np.isin(_indices(model, [word]), _unfit(model)).any():
+        if _are_offensive(model, pa.array([word]))[0] or (_are_among(model, [word]) & _are_unfit(model)).any():
             shown.append(word)
         elif not same:
             raise UserError(f"{word!r} is not hidden. The hidden words are: {', '.join(hidden) or 'none'}.")
@@ -39,10 +40,9 @@ def hide_words(model: TopicModel, hide: str | Iterable[str] = (), show: str | It
     return replace(model, wording=replace(model.wording, hidden=tuple(hidden), shown=tuple(dict.fromkeys(shown))))
 
 
-def hidden_indices(model: TopicModel) -> np.ndarray:
-    """The indices in the vocabulary of the words that are not to be shown."""
-    unfit = np.setdiff1d(_unfit(model), _indices(model, model.wording.shown))
-    return np.union1d(unfit, _indices(model, model.wording.hidden))
+def showable(model: TopicModel) -> np.ndarray:
+    """(V,) which words of the vocabulary may be shown."""
+    return (~_are_unfit(model) | _are_among(model, model.wording.shown)) & ~_are_among(model, model.wording.hidden)
 
 
 def unshowable(model: TopicModel, phrases: Iterable[str]) -> set[str]:
@@ -84,10 +84,10 @@ def quoted(model: TopicModel, texts: Sequence[str | None]) -> list[str | None]:
     return [text and pattern.sub("[hidden]", text) for text in quotes]
 
 
-def _unfit(model: TopicModel) -> np.ndarray:
-    """The indices of the words that are hidden unless the user shows them."""
+def _are_unfit(model: TopicModel) -> np.ndarray:
+    """(V,) the words that are hidden unless the user shows them."""
     words, documents = model.vocabulary.words, model.vocabulary.documents
-    return np.flatnonzero(_are_offensive(model, words) | are_masked(words) | are_identifiers(words, documents))
+    return _are_offensive(model, words) | are_masked(words) | are_identifiers(words, documents)
 
 
 def _are_offensive(model: TopicModel, words: pa.Array) -> np.ndarray:
@@ -103,14 +103,11 @@ def _offensive_words(language: str) -> pa.Array:
     return pa.array((lists["any"] + lists.get("en" if language == NO_LANGUAGE else language, "")).split())
 
 
-def _indices(model: TopicModel, words: Sequence[str]) -> np.ndarray:
-    """The indices in the vocabulary of some words, in any inflection."""
-    if not words:
-        return np.empty(0, np.intp)
-    terms, vocabulary = pa.array(list(_terms(model, words))), model.vocabulary
+def _are_among(model: TopicModel, words: Sequence[str]) -> np.ndarray:
+    """(V,) which words of the vocabulary are one of these, in any inflection."""
+    terms, vocabulary = _terms(model, words) if words else set(), model.vocabulary
     # Ready tokens, and rows in a language of their own, give terms that the tokeniser would not.
-    by_term, by_word = (pc.is_in(pc.utf8_lower(one), terms) for one in (vocabulary.terms, vocabulary.words))
-    return np.flatnonzero(pc.or_(by_term, by_word).to_numpy(zero_copy_only=False))
+    return is_among(pc.utf8_lower(vocabulary.terms), terms) | is_among(pc.utf8_lower(vocabulary.words), terms)
 
 
 def _among(model: TopicModel, words: Sequence[str], others: Sequence[str]) -> set[str]:

@@ -1,15 +1,15 @@
 """Labels: a topic's best words, each as its own texts write it, and inside its phrase where it has one."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ddmafs_spark.model.topics import TopicModel
-from ddmafs_spark.summary.hidden import hidden_indices, unshowable
+from ddmafs_spark.summary.hidden import showable, unshowable
 from ddmafs_spark.summary.masking import are_identifiers
 from ddmafs_spark.summary.witnesses import PARTICLE
 from ddmafs_spark.summary.words import TOP_WORDS, LevelScores, is_weak, label_scores, top_words, word_scores
@@ -44,60 +44,52 @@ class _Part(NamedTuple):
 
 
 class _Usage:
-    """How some texts write their words and phrases."""
+    """How some texts write their words and phrases.
+
+    Attributes:
+        written: the commonest spelling of each, by its joined terms.
+        phrases: for each term, the phrases that have it.
+    """
 
     def __init__(self, rows: Iterable[tuple[str, str, float]]) -> None:
-        self._spellings: dict[str, dict[str, float]] = defaultdict(dict)
+        spellings: dict[str, dict[str, float]] = defaultdict(dict)
         for terms, written, uses in rows:
-            self._spellings[terms][written] = self._spellings[terms].get(written, 0) + uses
-        self._phrases = defaultdict(list)
-        for terms in self._spellings:
-            for term in terms.split(SEPARATOR) if SEPARATOR in terms else ():
-                self._phrases[term].append(terms)
-
-    def __contains__(self, term: str) -> bool:
-        return term in self._spellings
-
-    def written(self, terms: str) -> str:
-        """The commonest form, in its commonest case."""
-        spellings = self._spellings[terms]
-        if len(spellings) == 1:
-            return next(iter(spellings))
-        forms: dict[str, float] = defaultdict(float)
-        for text, uses in spellings.items():
-            forms[text.lower()] += uses
-        return max(spellings, key=lambda text: (forms[text.lower()], spellings[text], text))
-
-    def phrases(self, term: str) -> list[_Part]:
-        """The phrases that have a word in them."""
-        return [self._part(terms) for terms in self._phrases.get(term, ())]
+            spellings[terms][written] = spellings[terms].get(written, 0) + uses
+        self.written = {terms: _commonest(own) for terms, own in spellings.items()}
+        self._uses = {tuple(terms.split(SEPARATOR)): sum(own.values()) for terms, own in spellings.items()}
+        self._all = [one for one in map(_Part, self._uses, self.written.values()) if len(one.terms) > 1]
+        self.phrases = defaultdict[str, list[_Part]](list)
+        for phrase in self._all:
+            for term in phrase.terms:
+                self.phrases[term].append(phrase)
 
     def commonest(self) -> list[_Part]:
         """All phrases, the commonest first. A longer one comes before a part of it that is not much commoner."""
-        merit = {one: self._uses(one) * _LONGER_BONUS ** one.count(SEPARATOR) for one in self._spellings}
-        return [self._part(terms) for terms in sorted(merit, key=merit.__getitem__, reverse=True) if SEPARATOR in terms]
+        return sorted(self._all, key=lambda one: -self._uses[one.terms] * _LONGER_BONUS ** (len(one.terms) - 1))
 
     def share(self, phrase: _Part, inner: tuple[str, ...]) -> float:
         """The share of a word's uses that are in a phrase, or 1 if that is not known."""
-        uses = self._uses(SEPARATOR.join(inner))
-        return self._uses(SEPARATOR.join(phrase.terms)) / uses if uses else 1.0
+        return self._uses.get(phrase.terms, 0) / uses if (uses := self._uses.get(inner)) else 1.0
 
-    def _part(self, terms: str) -> _Part:
-        return _Part(tuple(terms.split(SEPARATOR)), self.written(terms))
 
-    def _uses(self, terms: str) -> float:
-        return sum(self._spellings.get(terms, {}).values())
+def _commonest(spellings: Mapping[str, float]) -> str:
+    """The commonest form, in its commonest case."""
+    if len(spellings) == 1:
+        return next(iter(spellings))
+    forms: dict[str, float] = defaultdict(float)
+    for text, uses in spellings.items():
+        forms[text.lower()] += uses
+    return max(spellings, key=lambda text: (forms[text.lower()], spellings[text], text))
 
 
 class Namer:
     """Names groups of a model's components, from the model alone."""
 
     def __init__(self, model: TopicModel) -> None:
-        self._model, self._hidden = model, hidden_indices(model)
+        self._model, self._is_shown = model, showable(model)
         vocabulary = model.vocabulary
         self._terms, self._usual = (one.to_numpy(zero_copy_only=False) for one in (vocabulary.terms, vocabulary.words))
-        self._hidden_terms, self._is_shown = set(self._terms[self._hidden]), np.ones(len(vocabulary), bool)
-        self._is_shown[self._hidden] = False
+        self._hidden_terms = set(self._terms[~self._is_shown])
         self._rows: dict[int, list] = defaultdict(list)
         # A harmless term may be written in a way that is not: "retardant" and "retarded" are one.
         spellings, counts = model.wording.usage["written"].combine_chunks(), model.wording.usage["uses"].to_numpy()
@@ -116,12 +108,12 @@ class Namer:
     def groups(self, group_of: np.ndarray, child_of: np.ndarray) -> Named:
         """Groups that are no topics, numbered from 0. Both arrays are by component, and a child lies in one group."""
         size = int(group_of.max()) + 1
-        shared = word_scores(self._model.fit, group_of, size, child_of)
+        _, shared = word_scores(self._model.fit, group_of, child_of)
         scores = LevelScores(shared, shared, label_scores(self._model, shared, np.zeros(size, np.intp)))
         return self._named(scores, [()] * size, [None] * size, range(size))
 
     def _named(self, scores: LevelScores, rows: Sequence, names: Sequence[str | None], ids: Sequence[int]) -> Named:
-        best, parts, shown, phrases = top_words(scores.shared, self._hidden), [], [], []
+        best, parts, shown, phrases = top_words(scores.shared, self._is_shown), [], [], []
         rows_of = (np.split(one, scores.label.indptr[1:-1]) for one in (scores.label.indices, scores.label.data))
         for top, words, weights, own in zip(best, *rows_of, map(_Usage, rows), strict=True):
             # Ready tokens and acronyms keep their capitals in the vocabulary, and so here.
@@ -138,11 +130,8 @@ class Namer:
 
     def _written(self, words: np.ndarray, own: _Usage) -> list[str]:
         """Each word as a topic's own texts write it, or else as others do."""
-        texts = []
-        for term, usual in zip(self._terms[words].tolist(), self._usual[words].tolist(), strict=True):
-            usage = own if term in own else self._everywhere
-            texts.append(usage.written(term) if term in usage else usual)
-        return texts
+        pairs = zip(self._terms[words].tolist(), self._usual[words].tolist(), strict=True)
+        return [own.written.get(term) or self._everywhere.written.get(term, usual) for term, usual in pairs]
 
     def _parts(self, words: np.ndarray, weights: np.ndarray, own: _Usage) -> list[str]:
         """One part more than a label needs, if there are so many: the words and phrases that are worth most.
@@ -152,7 +141,7 @@ class Namer:
         terms, worth, parts = self._terms[words].tolist(), dict[_Part, float](), list[_Part]()
         weight_of = dict(zip(terms, weights.tolist(), strict=True))
         for term, text in zip(terms, self._written(words, own), strict=True):
-            phrases = self._phrases(term, terms, own)
+            phrases = self._phrases(term, set(terms), own)
             for phrase in phrases:
                 worth[phrase] = worth.get(phrase, 0) + weight_of[term] * min(own.share(phrase, (term,)), 1) ** 0.5
             if all(own.share(phrase, (term,)) < _INSEPARABLE for phrase in phrases):
@@ -165,12 +154,12 @@ class Namer:
                 break
         return [one.text for one in parts]
 
-    def _phrases(self, term: str, best: list[str], own: _Usage) -> list[_Part]:
-        if term in own:
-            found = own.phrases(term)
+    def _phrases(self, term: str, best: set[str], own: _Usage) -> list[_Part]:
+        if term in own.written:
+            found = own.phrases[term]
         else:
             # As in a theme, or after an edit. Another topic's phrase will do if this one has all its words.
-            found = [one for one in self._everywhere.phrases(term) if set(one.terms) <= set(best)]
+            found = [one for one in self._everywhere.phrases[term] if best.issuperset(one.terms)]
         return list(filter(self._is_fit, found))
 
     def _top_phrases(self, own: _Usage) -> list[str]:
@@ -235,6 +224,7 @@ def _repeats(one: _Part, other: _Part) -> bool:
     return any(_alike(word, another) for word in _words(one.text) for another in _words(other.text))
 
 
+@lru_cache(4096)
 def _words(text: str) -> set[str]:
     """A part's words, and all of them run together as in a hashtag."""
     words = text.lower().lstrip("#").split()

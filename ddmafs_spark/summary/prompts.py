@@ -5,14 +5,15 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import chain, zip_longest
 from typing import Any
 
 import pyarrow as pa
 
 from ddmafs_spark.model.topics import TopicModel
-from ddmafs_spark.summary.custom_names import examples_of, topic_rows, words_of
+from ddmafs_spark.summary.custom_names import examples_of, words_of
+from ddmafs_spark.summary.examples import in_turn
 from ddmafs_spark.summary.hidden import quoted, unshowable, without_hidden
+from ddmafs_spark.summary.topics import topic_rows
 
 _EXAMPLES, _RELATIVES = 8, 12
 _LONGEST_NAME, _LONGEST_DESCRIPTION = 80, 300
@@ -67,13 +68,13 @@ class Prompts:
         siblings = [one for one in self._children[topics.by_id[aliases[0]].parent] if one != aliases[0]]
         siblings.sort(key=lambda one: one not in self._rows[aliases[0]]["related"])
         # A broad topic's typical texts may all be those of its largest child.
-        in_turn = chain.from_iterable(zip_longest(*(examples_of(self._rows[one]) for one in [id_, *children])))
+        examples = in_turn(examples_of(self._rows[one]) for one in [id_, *children])
         facts = {
             "given name": topics.by_id[id_].name,
             "siblings": [labels[one] for one in siblings[:_RELATIVES]],
             "taken": taken,
             "subtopics": [labels[one] for one in children],
-            "examples": quoted(self._model, list(dict.fromkeys(filter(None, in_turn)))[:_EXAMPLES]),
+            "examples": quoted(self._model, examples[:_EXAMPLES]),
             "words": self.words(id_),
         }
         content = json.dumps({key: value for key, value in facts.items() if value}, ensure_ascii=False)

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -16,11 +15,11 @@ from ddmafs_spark.model.hierarchy import positions
 from ddmafs_spark.model.topic_history import VOLUME
 from ddmafs_spark.model.topics import TopicModel
 from ddmafs_spark.summary.breakdown import breakdown_tables
-from ddmafs_spark.summary.examples import LISTS, mask_examples
+from ddmafs_spark.summary.examples import LISTS, in_turn, mask_examples
 from ddmafs_spark.summary.hidden import without_hidden
 from ddmafs_spark.summary.marks import marks_of
 from ddmafs_spark.summary.scan import Scan
-from ddmafs_spark.summary.topics import Texts, cluster_tables, topics_table
+from ddmafs_spark.summary.topics import Texts, cluster_tables, topic_rows, topics_table
 from ddmafs_spark.summary.volume import volume_tables
 
 Row = dict[str, Any]
@@ -39,7 +38,7 @@ def regroup(
     A merged topic has its parts' rows and examples, and the coherence of the largest.
     """
     tables = {name: tables.get(_UNMUTED + name, tables[name]) for name in tables if not name.startswith(_UNMUTED)}
-    heirs, old = finest_heirs(before, after), _earlier_topics(tables)
+    heirs, old = finest_heirs(before, after), topic_rows(tables)
     after = replace(after, history=replace(after.history, volume=_volume(tables, before, after)))
     levels, parts = marks_of(after), _parts(before, after, old)
     blank = topics_table(after, levels, Texts.of(Scan.empty(), after))
@@ -69,7 +68,7 @@ def without_muted(tables: Mapping[str, pa.Table], model: TopicModel) -> dict[str
     tree = model.topics
     if not tree.is_muted.any():
         return dict(tables)
-    old, affected = _earlier_topics(tables), set(tree.paths[:, tree.is_muted].flat)
+    old, affected = topic_rows(tables), set(tree.paths[:, tree.is_muted].flat)
     parts = _parts(model, model, old, left_out=tree.is_muted)
     rows = [_filled(row, parts[id_]) if id_ in affected else row for id_, row in old.items()]
     topics = pa.Table.from_pylist(rows, tables["topics"].schema)
@@ -91,13 +90,6 @@ def _topic_ids(table: pa.Table) -> pa.ChunkedArray:
 
 def _without(table: pa.Table, ids: np.ndarray) -> pa.Table:
     return table.filter(~np.isin(_topic_ids(table).to_numpy(), ids))
-
-
-def _earlier_topics(tables: Mapping[str, pa.Table]) -> dict[int, Row]:
-    """A run with a model of format 1 has only the clusters, which are all of its topics."""
-    if "topics" in tables:
-        return {row["topic"]: row for row in tables["topics"].to_pylist()}
-    return {row["cluster"]: {"n_weak": 0, "weak_texts": [], **row} for row in tables["clusters"].to_pylist()}
 
 
 def _parts(
@@ -133,9 +125,7 @@ def _filled(blank: Row, parts: list[Row]) -> Row:
     }
     for name in _FROM_TEXTS:
         lists = [part.get(name, []) for part in parts]
-        in_turn = [one for one in chain.from_iterable(zip_longest(*lists)) if one is not None]
-        distinct = [one for at, one in enumerate(in_turn) if one not in in_turn[:at]]
-        row[name] = distinct[: max(map(len, lists), default=0)]
+        row[name] = in_turn(lists)[: max(map(len, lists), default=0)]
     return row
 
 

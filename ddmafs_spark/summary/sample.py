@@ -13,7 +13,7 @@ UNKNOWN = -1
 
 @dataclass(frozen=True)
 class Sample:
-    """Distinct texts of one length, short or long.
+    """Distinct texts.
 
     Attributes:
         table: the rows of a scan's picks, or of a model's examples.

@@ -58,7 +58,7 @@ def describe(
     scores, found = scores or start_scoring(model), scan(labelled, Scope.of(model))
     texts = Texts.of(found, model)
     fresh = found.fresh([one.name for one in model.sources if one.name in counted and not one.is_long])
-    after, trends = learn_wording(model, scores.result(), (texts.short, texts.long), counted), Trends.of(model, fresh)
+    after, trends = learn_wording(model, scores.result(), texts.sample, counted), Trends.of(model, fresh)
     levels = marks_of(after, scores.result())
     after = replace(after, history=with_examples(after, levels[-1], recorded(model, fresh, trends), found.picks))
     tables = _tables(found, texts, after, levels, "by" in labelled.columns)

@@ -1,6 +1,8 @@
 """The table of all topics, and that of the clusters, which are some of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,6 +10,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from ddmafs_spark.corpus.tables import with_columns
+from ddmafs_spark.errors import UserError
 from ddmafs_spark.model.assignments import NO_TOPIC
 from ddmafs_spark.model.hierarchy import positions
 from ddmafs_spark.model.topics import TopicModel
@@ -31,17 +34,17 @@ _CLUSTERS = (
 
 @dataclass(frozen=True)
 class Texts:
-    """What a scan found of each finest topic. In the samples, `cluster` is a position among the finest topics.
+    """What a scan found of each finest topic. In the sample, `cluster` is a position among the finest topics.
 
     Attributes:
         sizes, n_weak: (S, F) rows, and the weak fits among them.
-        short: the short texts that are no weak fits.
+        sample, is_long: the picks that are no weak fits, the short ones first, and (D,) which are long.
     """
 
     sizes: np.ndarray
     n_weak: np.ndarray
-    short: Sample
-    long: Sample
+    sample: Sample
+    is_long: np.ndarray
 
     @classmethod
     def of(cls, found: Scan, model: TopicModel) -> "Texts":
@@ -51,9 +54,9 @@ class Texts:
         sizes, n_weak = (_sums(found.counts, name, model) for name in ("rows", "weak"))
         n_weak[is_long] = 0
         weight = (sizes - n_weak)[source, finest] / _sums(picks, "rows", model)[source, finest]
-        masks = ~is_long[source], is_long[source]
-        samples = (Sample.of(picks.filter(mask), finest[mask], weight[mask], model.vocabulary) for mask in masks)
-        return cls(sizes, n_weak, *samples)
+        order = np.argsort(is_long[source], kind="stable")
+        sample = Sample.of(picks.take(order), finest[order], weight[order], model.vocabulary)
+        return cls(sizes, n_weak, sample, is_long[source][order])
 
 
 def topics_table(model: TopicModel, levels: list[Marks], texts: Texts) -> pa.Table:
@@ -72,6 +75,15 @@ def cluster_tables(model: TopicModel, levels: list[Marks], topics: pa.Table) -> 
     more = {"related": _related(ids, profiles), "theme": theme_of, "theme_label": themes["label"].take(theme_of)}
     clusters = with_columns(rows, cluster=ids, x=x, y=y, **more).select(_CLUSTERS)
     return {"clusters": clusters.sort_by("cluster"), "themes": themes}
+
+
+def topic_rows(tables: Mapping[str, pa.Table]) -> dict[int, dict[str, Any]]:
+    """Each topic's row, by its id. A run with a model of format 1 has only the clusters, which are all its topics."""
+    if "clusters" not in tables:
+        raise UserError("The model was opened without its tables, which hold the examples. Open a whole OUTPUT.")
+    if "topics" in tables:
+        return {row["topic"]: row for row in tables["topics"].to_pylist()}
+    return {row["cluster"]: {"n_weak": 0, **row} for row in tables["clusters"].to_pylist()}
 
 
 def _level(model: TopicModel, marks: Marks, texts: Texts, examples: Sample) -> pa.Table:
@@ -108,10 +120,9 @@ def _level(model: TopicModel, marks: Marks, texts: Texts, examples: Sample) -> p
 
 def _coherence(marks: Marks, texts: Texts, by_long: np.ndarray) -> np.ndarray:
     """Each topic's among the short texts, or where `by_long` says that it has none, among the long documents."""
-    found = coherence(texts.short.has_word, texts.short.weight, marks.words)
-    if by_long.any():
-        return np.where(by_long, coherence(texts.long.has_word, texts.long.weight, marks.words), found)
-    return found
+    masks = texts.is_long & by_long.any(), ~texts.is_long
+    has_word, weight = texts.sample.has_word, texts.sample.weight
+    return np.where(by_long, *(coherence(has_word[mask], weight[mask], marks.words) for mask in masks))
 
 
 def _related(ids: np.ndarray, profiles: sp.csr_matrix) -> pa.Array:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy.sparse as sp
 
 from ddmafs_spark.corpus.tables import is_among
 from ddmafs_spark.model.topics import TopicModel
@@ -52,10 +51,11 @@ class _Run:
 
 
 def learn_wording(
-    model: TopicModel, scores: Sequence[LevelScores], samples: Sequence[Sample], counted: Collection[str]
+    model: TopicModel, scores: Sequence[LevelScores], sample: Sample, counted: Collection[str]
 ) -> TopicModel:
-    """Add the texts of the `counted` sources to the wording. A sample's `cluster` is a position among the finest."""
-    sample, runs, wanted = _joined(samples, counted), list[_Run](), set[tuple[int, int]]()
+    """Add the texts of the `counted` sources to the wording. The sample's `cluster` is a position among the finest."""
+    sample = replace(sample, weight=sample.weight * is_among(sample.table["source"], counted))
+    runs, wanted = list[_Run](), set[tuple[int, int]]()
     every_run = _every_run(sample.words, sample.text_at, _LONGEST_PHRASE)
     for level, own in enumerate(scores, 1):
         ids, group_of = model.topics.groups(level)
@@ -76,20 +76,6 @@ def learn_wording(
     rows = [(*key, *one) for key, some in sorted(uses.items()) for one in some.most_common(_SPELLINGS)]
     usage = pa.table(list(zip(*rows, strict=True)), schema=USAGE) if rows else USAGE.empty_table()
     return _with_usual_forms(replace(model, wording=replace(model.wording, usage=usage)))
-
-
-def _joined(samples: Sequence[Sample], counted: Collection[str]) -> Sample:
-    table = pa.concat_tables(one.table.select(["source", "text", "terms"]) for one in samples)
-    is_counted = is_among(table["source"], counted)
-    lengths = np.concatenate([np.diff(one.starts) for one in samples])
-    return Sample(
-        table,
-        np.concatenate([one.cluster for one in samples]),
-        np.concatenate([one.weight for one in samples]) * is_counted,
-        np.concatenate([one.words for one in samples]),
-        np.r_[0, np.cumsum(lengths)],
-        sp.vstack([one.has_word for one in samples], "csr"),
-    )
 
 
 def _every_run(words: np.ndarray, text_at: np.ndarray, longest: int) -> list[_Runs]:

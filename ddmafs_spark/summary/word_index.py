@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from ddmafs_spark.config.text import NO_LANGUAGE
 from ddmafs_spark.mixture.counts import selection
 from ddmafs_spark.model.topics import TopicModel
-from ddmafs_spark.summary.hidden import hidden_indices, quoted
+from ddmafs_spark.summary.hidden import quoted, showable
 from ddmafs_spark.text.stop_words import stop_list
 
 
@@ -38,7 +38,7 @@ class WordIndex:
 def word_index(model: TopicModel) -> WordIndex:
     """The counts by which `search` ranks the topics."""
     fit, vocabulary, finest = model.fit, model.vocabulary, model.topics.finest
-    shown = np.setdiff1d(np.arange(len(vocabulary)), hidden_indices(model))
+    shown = np.flatnonzero(showable(model))
     counts = model.word_counts[shown] @ selection(fit.leaf_of, len(finest))
     documents = np.bincount(fit.leaf_of, fit.counts.documents.sum(axis=0), len(finest))
     words, terms = vocabulary.words.take(shown), vocabulary.terms.take(shown)

@@ -1,6 +1,7 @@
 """The words that mark a cluster, or any group of the model's components."""
 
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,7 +47,7 @@ def level_scores(model: TopicModel) -> list[LevelScores]:
     """The scores of each level, from broad to fine."""
     levels: list[LevelScores] = []
     for level in range(1, len(model.topics.paths) + 1):
-        plain, shared = _of_level(model, level)
+        plain, shared = word_scores(model.fit, model.topics.groups(level)[1][model.fit.leaf_of], _parts(model, level))
         size = plain.shape[0]
         parent_of = np.zeros(size, np.intp)
         if levels:
@@ -76,34 +77,37 @@ def label_scores(model: TopicModel, scores: sp.csr_matrix, parent_of: np.ndarray
     return sp.csr_matrix((values[order], scores.indices[order], scores.indptr), scores.shape)
 
 
-def word_scores(fit: Fit, group_of: np.ndarray, n_groups: int, child_of: np.ndarray | None = None) -> sp.csr_matrix:
+def word_scores(
+    fit: Fit, group_of: np.ndarray, child_of: np.ndarray | None = None
+) -> tuple[sp.csr_matrix, sp.csr_matrix]:
     """(groups, V): what each word adds to a group's divergence from the corpus, p log(p / q), short plus long.
 
-    `group_of` is each component's group. With `child_of`, each component's part of its group, a word scores by how
-    evenly the parts share it. Only each group's best words are kept, and a row's entries stand best first.
+    `group_of` is each component's group. The second matrix weighs those scores by how evenly the parts of a group
+    share the word, if `child_of` gives each component's part. A row has only the group's best words, best first.
     """
-    scores = sp.csr_matrix((n_groups, fit.counts.words[0].shape[0]))
-    for sources in ~fit.parameters.is_long, fit.parameters.is_long:
+    n_groups = int(group_of.max()) + 1
+    plain = shared = sp.csr_matrix((n_groups, fit.counts.words[0].shape[0]))
+    for sources in filter(np.any, (~fit.parameters.is_long, fit.parameters.is_long)):
         counts = fit.counts.pooled(sources)
         part = _divergence(_by_group(counts, group_of, n_groups), fit.counts.documents[sources].sum())
-        scores += part if child_of is None else part.multiply(_sharing(counts, group_of, n_groups, child_of))
+        plain = plain + part
+        if child_of is not None:
+            shared = shared + part.multiply(_sharing(counts, group_of, n_groups, child_of))
+    plain = _profiles(plain)
+    return plain, plain if child_of is None else _profiles(shared)
+
+
+def top_words(scores: sp.csr_matrix, is_shown: np.ndarray | None = None) -> list[np.ndarray]:
+    """The indices of each group's best words, best first, of those that a (V,) mask lets through."""
+    rows = np.split(scores.indices, scores.indptr[1:-1])
+    return [(row if is_shown is None else row[is_shown[row]])[:TOP_WORDS] for row in rows]
+
+
+def _profiles(scores: sp.csr_matrix) -> sp.csr_matrix:
     scores.sort_indices()
-    best = [
-        start + _best(scores.data[start:stop])
-        for start, stop in zip(scores.indptr[:-1], scores.indptr[1:], strict=True)
-    ]
+    best = [start + _best(scores.data[start:stop]) for start, stop in pairwise(scores.indptr)]
     cells, starts = np.concatenate(best), np.cumsum([0, *map(len, best)])
     return sp.csr_matrix((scores.data[cells], scores.indices[cells], starts), scores.shape)
-
-
-def top_words(scores: sp.csr_matrix, hidden: np.ndarray | None = None) -> list[np.ndarray]:
-    """The indices of each group's best words, best first, but for the `hidden` ones."""
-    rows = np.split(scores.indices, scores.indptr[1:-1])
-    if hidden is None or not len(hidden):
-        return [row[:TOP_WORDS] for row in rows]
-    is_shown = np.ones(scores.shape[1], bool)
-    is_shown[hidden] = False
-    return [row[is_shown[row]][:TOP_WORDS] for row in rows]
 
 
 def _best(scores: np.ndarray) -> np.ndarray:
@@ -132,19 +136,17 @@ def _not_nouns() -> list[str]:
     return (Path(__file__).parent / "lists/not_nouns.txt").read_text("utf-8").split()
 
 
-def _of_level(model: TopicModel, level: int) -> tuple[sp.csr_matrix, sp.csr_matrix]:
-    tree, finest_of = model.topics, model.fit.leaf_of
-    ids, group_of = tree.groups(level)
-    plain = word_scores(model.fit, group_of[finest_of], len(ids))
+def _parts(model: TopicModel, level: int) -> np.ndarray | None:
+    """(K,) each component's part of its topic at a level. The finest topics have none."""
+    tree, group_of = model.topics, model.topics.groups(level)[1]
     if level == len(tree.paths):
-        return plain, plain
+        return None
     # An only child says nothing of what is shared, so go down to where a topic divides.
     children = tree.finest
     for row in tree.paths[level:-1][::-1]:
         divides = np.bincount(group_of[np.unique(row, return_index=True)[1]]) > 1
         children = np.where(divides[group_of], row, children)
-    child_of = np.unique(children, return_inverse=True)[1]
-    return plain, word_scores(model.fit, group_of[finest_of], len(ids), child_of[finest_of])
+    return np.unique(children, return_inverse=True)[1][model.fit.leaf_of]
 
 
 def _by_group(counts: sp.csr_matrix, group_of: np.ndarray, n_groups: int) -> sp.csr_matrix:
