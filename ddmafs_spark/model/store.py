@@ -29,6 +29,8 @@ from ddmafs_spark.text.boilerplate import Boilerplate
 
 FORMAT_VERSION = 3
 HEADER = "model/model.json"
+# How a model read text before these were settings. It must go on so, since it knows its inputs by their terms.
+_FORMER_SETTINGS = {"text_rules": 1, "keep_boilerplate": True}
 
 
 def to_files(model: TopicModel) -> dict[str, bytes]:
@@ -164,8 +166,7 @@ def _model(header: dict[str, Any], tables: dict[str, pa.Table]) -> TopicModel:
         header, tables = _upgraded(header, tables)
     words = tables["words"]
     return TopicModel(
-        # A model that does not name its rules for reading text was made with the first.
-        settings=FitSettings.pick({"text_rules": 1, **header["settings"]}),
+        settings=FitSettings.pick(_FORMER_SETTINGS | header["settings"]),
         vocabulary=Vocabulary(flat(words["term"]), flat(words["word"]), vector(words["documents"])),
         sources=tuple(SourceKind(**source) for source in header["sources"]),
         topics=_topics(header["topics"]),
