@@ -32,7 +32,8 @@ def calibrated(model: TopicModel, tokenised: Rows) -> TopicModel:
     if not new:
         return model
     quota = {one.name: _LONG_SAMPLE if one.is_long else _SHORT_SAMPLE for one in new}
-    sample = sample_texts(tokenised, quota, *([DIRECTION.field("direction")] if model.space else []))
+    vectors = [DIRECTION.field("direction")] if "direction" in tokenised.columns else []
+    sample = sample_texts(tokenised, quota, *vectors)
     labeller, unseen = Labeller.of(model, new), profiles(model.fit, left_out=1)
     texts = {one.name: sample.filter(pc.equal(sample["source"], one.name)) for one in new}
     found = {name: _thresholds(labeller, replace(labeller, profiles=unseen), own) for name, own in texts.items()}

@@ -281,3 +281,7 @@ def test_a_command_keeps_vectors_on_spark(spark, posts, tmp_path):
     flags = "--short", tmp_path / "posts.parquet", "--vector-col", "emb", "--out", tmp_path / "out"
     ddmafs("fit", *flags, "--engine", "rdd", "--keep-vectors")
     assert_kept(pd.read_parquet(tmp_path / "out/assignments").set_index("id").vector[posts.id[4:]], posts.emb[4:])
+
+
+def test_documents_with_no_vectors_can_join_a_model_that_has_some(given, articles):
+    assert given.update(None, long=articles).assignments.cluster.notna().all()
