@@ -57,7 +57,7 @@ class Repeats:
     @classmethod
     def of(cls, tokenised: Rows, model: TopicModel) -> "Repeats":
         """Look through the rows once."""
-        read = {"source", "key", "pin", "time", HASH.name, "learned_before"}.intersection(tokenised.columns)
+        read = {"source", "key", "pin", "time", "text_hash", "learned_before"}.intersection(tokenised.columns)
         totals: dict[str, Counter[str]] = {}
         for row in tokenised.select(*sorted(read)).map_partitions(_sums, _SUMS).collect().to_pylist():
             totals.setdefault(row.pop("source"), Counter()).update(row)
@@ -104,8 +104,9 @@ def _source_if_new(piece: pa.Table) -> pa.Table:
 
 def _sums(pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
     for piece in pieces:
-        pins, ones = hash_strings(piece["pin"]), np.ones(len(piece), np.uint64)
-        texts = combine(combine(_unsigned(piece[HASH.name]), pins), _unsigned(piece["time"]))
+        pins, times, ones = hash_strings(piece["pin"]), _unsigned(piece["time"]), np.ones(len(piece), np.uint64)
+        # It starts as the `HASH` of a row with no id, so that ids make no difference.
+        texts = combine(combine(combine(_unsigned(piece["text_hash"]), times), pins), times)
         old = _unsigned(piece["learned_before"]) if "learned_before" in piece.column_names else 0 * ones
         values, names = np.array([texts, combine(_unsigned(piece["key"]), pins), ones, old]), pc.unique(piece["source"])
         sums = np.array([values[:, pc.equal(piece["source"], name).to_numpy()].sum(axis=1) for name in names])

@@ -69,6 +69,12 @@ def test_a_growing_export_beside_the_same_articles_counts_only_its_new_rows(arti
     assert given_all.table("vocabulary").documents.equals(given_new.table("vocabulary").documents)
 
 
+def test_an_input_is_known_with_ids_or_without():
+    posts = pd.DataFrame({"text": texts(OLD)}).reset_index(names="id")
+    model = ddmafs_spark.fit(posts).update(list(posts.text))
+    assert model.table("clusters").n_total.sum() == len(posts)
+
+
 def test_a_word_that_comes_once_in_each_batch_gets_in(model):
     for day, expected in enumerate([False, False, True]):
         model, _ = updated(model, [f"zebra {word(777, day)}"], min_documents=3)
