@@ -82,13 +82,13 @@ def looked_up(piece: pa.Table, documents: pa.Table) -> pa.Table:
 def joined(rows: Rows, documents: Rows, schema: pa.Schema) -> Rows:
     """`looked_up`, for more documents than a task can hold. They have this `schema`, and one row for each address."""
     rows = rows.extend(_slots, pa.schema({"slot": pa.int64()})).persist("slots")
-    asked = one_each(rows.select("slot", "addresses").map_partitions(_asked, _ASKED), _ASKED, "slot", "rank")
+    asked = first_of_each(rows.select("slot", "addresses").map_partitions(_asked, _ASKED), _ASKED, "slot", "rank")
     found = pa.schema([*_ASKED, *(one for one in schema if one.name != "address")])
     answers = asked.look_up(documents, "address").map_partitions(partial(map, pc.drop_null), found)
-    return rows.look_up(one_each(answers, found, "slot").select("slot", *found.names[len(_ASKED) :]), "slot")
+    return rows.look_up(first_of_each(answers, found, "slot").select("slot", *found.names[len(_ASKED) :]), "slot")
 
 
-def one_each(rows: Rows, schema: pa.Schema, *keys: str) -> Rows:
+def first_of_each(rows: Rows, schema: pa.Schema, *keys: str) -> Rows:
     """Of the rows that agree in these columns of integers, the first in the order of all the columns."""
     return rows.repartition_by(keys[0]).map_partitions(partial(_firsts, keys), schema)
 

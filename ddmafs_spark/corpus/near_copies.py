@@ -13,6 +13,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ def merge_near_copies(packs: Rows) -> Rows:
     n_documents = int(packs.select("documents").collect()["documents"].to_numpy().sum())
     finder = _Finder(count_vocabulary(packs, 2, _MOST_WORDS), max(n_documents, 1))
     sketches = packs.select("address", "pack").map_partitions(finder.sketches, _MAIL)
-    offers = sketches.repartition_by("address").map_partitions(_Offers(finder.least_information), _MAIL)
+    offers = sketches.repartition_by("address").map_partitions(partial(_offers, finder.least_information), _MAIL)
     changes = offers.repartition_by("address").map_partitions(_changes, TOKEN_PACKS)
     return packs.union(changes).repartition_by("address").map_partitions(_changed_packs, TOKEN_PACKS)
 
@@ -91,27 +92,22 @@ class _Finder:
         return records
 
 
-@dataclass(frozen=True)
-class _Offers:
-    """Offers each document of a gathering its original."""
+def _offers(least_information: int, pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Offer each document of a gathering its original."""
+    if shards := [_shard_offers(least_information, records) for _, records in _receive(pieces, SKETCH)]:
+        yield _post(*map(np.concatenate, zip(*shards, strict=True)))
 
-    least_information: int
 
-    def __call__(self, pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
-        shards = [self._of_shard(records) for _, records in _receive(pieces, SKETCH)]
-        if shards:
-            yield _post(*map(np.concatenate, zip(*shards, strict=True)))
-
-    def _of_shard(self, records: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        order = np.argsort(records["signature"])
-        is_repeat = np.diff(records["signature"][order]) == 0
-        records = records.take(order[np.r_[is_repeat, False] | np.r_[False, is_repeat]])
-        records = records.take(np.lexsort((records["key"], records["signature"])))
-        originals = find_originals(records, self.least_information)
-        sizes = np.bincount(originals)[originals]
-        members, originals = records[sizes > 1], records[originals[sizes > 1]]
-        columns = members["key"], originals["key"], originals["pack"], sizes[sizes > 1], members["copies"]
-        return np.rec.fromarrays(columns, _OFFER), members["pack"]
+def _shard_offers(least_information: int, records: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    order = np.argsort(records["signature"])
+    is_repeat = np.diff(records["signature"][order]) == 0
+    records = records.take(order[np.r_[is_repeat, False] | np.r_[False, is_repeat]])
+    records = records.take(np.lexsort((records["key"], records["signature"])))
+    originals = find_originals(records, least_information)
+    sizes = np.bincount(originals)[originals]
+    members, originals = records[sizes > 1], records[originals[sizes > 1]]
+    columns = members["key"], originals["key"], originals["pack"], sizes[sizes > 1], members["copies"]
+    return np.rec.fromarrays(columns, _OFFER), members["pack"]
 
 
 def _changes(pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:

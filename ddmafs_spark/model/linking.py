@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ddmafs_spark.corpus.links import each_address, joined, looked_up, one_each
+from ddmafs_spark.corpus.links import each_address, first_of_each, joined, looked_up
 from ddmafs_spark.corpus.rows import Rows
 from ddmafs_spark.corpus.tables import is_among
 from ddmafs_spark.model.assignments import finest_ids
@@ -45,7 +45,7 @@ def tied(model: TopicModel, rows: Rows, labeller: "Labeller") -> tuple[TopicMode
         return model, rows
     labeller = replace(labeller, links=None, places_muted=True, min_score=None)
     labelled = rows.map_partitions(partial(_documents, labeller), DOCUMENTS)
-    documents = one_each(labelled, DOCUMENTS, "address").persist("documents")
+    documents = first_of_each(labelled, DOCUMENTS, "address").persist("documents")
     new = documents.top(MOST_REMEMBERED + 1, "linked_probability", "address").cast(DOCUMENTS)
     old = DOCUMENTS.empty_table() if model.links is None else model.links
     known = pa.concat_tables([new, old.filter(pc.invert(pc.is_in(old["address"], new["address"].combine_chunks())))])

@@ -1,12 +1,9 @@
 """Numbers, times and users' text, as the page shows them."""
 
-import html
-import re
-
 import numpy as np
 
-# The semicolon is required, or "rock&note" would lose "&not". Feeds often escape the ampersand twice.
-_ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,32};)")
+from ddmafs_spark.text.spelling import unescaped as unescaped
+
 # Spark's times reach further than Python's.
 _NAMEABLE = np.datetime64("0001-01-01T00:00"), np.datetime64("9999-12-31T00:00")
 _PERIODS = {
@@ -47,11 +44,6 @@ def clipped(text: object, most: int = 120) -> str:
     """Text cut to `most` characters, so that no input can swell the page."""
     text = str(text)
     return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def unescaped(text: str) -> str:
-    """An example as its writer saw it: with & for `&amp;`."""
-    return _ENTITY.sub(lambda entity: html.unescape("&" + entity[1]), text)
 
 
 def listed(parts: list[str]) -> str:

@@ -17,10 +17,11 @@ from ddmafs_spark.errors import without_credentials
 from ddmafs_spark.report import findings
 from ddmafs_spark.report.contents import Contents
 from ddmafs_spark.report.convergence import verdict
-from ddmafs_spark.report.formatting import clipped, counted, number, percent, unescaped
+from ddmafs_spark.report.formatting import clipped, counted, number, percent
 from ddmafs_spark.report.payload import DETAILS, payload
 from ddmafs_spark.report.record import described
 from ddmafs_spark.summary.word_index import WordIndex
+from ddmafs_spark.text.spelling import unescaped
 
 MOST_BYTES = 4_900_000
 TABLES = (

@@ -14,11 +14,12 @@ import scipy.sparse as sp
 
 from ddmafs_spark.model.topic_history import TIME
 from ddmafs_spark.report.contents import Contents
-from ddmafs_spark.report.formatting import clipped, unescaped
+from ddmafs_spark.report.formatting import clipped
 from ddmafs_spark.report.timeline import Timeline
 from ddmafs_spark.report.tree import Row, is_mostly_weak, rank, topic_key
 from ddmafs_spark.summary.masking import masked
 from ddmafs_spark.summary.word_index import WordIndex
+from ddmafs_spark.text.spelling import unescaped
 
 _MOST_SWEEPS, _MOST_VALUES, _MOST_SOURCES = 400, 8, 20
 # Characters of a word, a phrase, an id or a source's name.

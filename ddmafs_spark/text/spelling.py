@@ -43,10 +43,14 @@ def without_markup(texts: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(texts, _MARKUP, " ")
 
 
+def unescaped(text: str) -> str:
+    """A text as its writer saw it: with & for `&amp;`."""
+    return _ENTITY.sub(lambda entity: html.unescape("&" + entity[1]), text) if "&" in text else text
+
+
 def normalised(text: str) -> str:
     """Resolve entities, full-width and styled letters and curly apostrophes, and drop what cannot be seen."""
-    if "&" in text:
-        text = _ENTITY.sub(lambda entity: html.unescape("&" + entity[1]), text)
+    text = unescaped(text)
     if text.isascii():
         return text.replace("`", "'")
     text = _INVISIBLE.sub("", text.translate(_LOOKALIKES))
