@@ -40,7 +40,7 @@ def divided(folder: Path, corpus: str, seed: int) -> tuple[list[str], list[str],
 
 
 def flagged(model: TopicModel, texts: Sequence[str]) -> float:
-    rows = Labeller.of(model, model.sources).with_encoder().label_raw(LocalRows(input_table("short", texts))).collect()
+    rows = Labeller.of(model, model.sources).with_encoder().label(LocalRows(input_table("short", texts))).collect()
     return float(rows["weak_fit"].fill_null(True).to_numpy().mean())
 
 

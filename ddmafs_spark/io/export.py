@@ -21,8 +21,8 @@ from ddmafs_spark.io.output.layout import ASSIGNMENTS, HISTORY, LEDGER, PRIVATE,
 from ddmafs_spark.io.sheets import check_target, header_of, write_sheet
 from ddmafs_spark.model.assignments import UNMUTED
 from ddmafs_spark.model.batches import HASH
-from ddmafs_spark.report.formatting import unescaped
 from ddmafs_spark.report.tree import Row, in_order, topic_rows
+from ddmafs_spark.text.spelling import unescaped
 
 File = str | os.PathLike[str]
 

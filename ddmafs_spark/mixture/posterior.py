@@ -86,18 +86,23 @@ def mean_parameters(
     """
     gamma = np.ones(len(prior.word_weights), bool) if gamma is None else gamma
     is_open, lifts = gamma | ~prior.is_long[:, None], (terms or LiftTerms.of(counts, prior)).lifts()
-    sizes = counts.documents + alpha / counts.documents.shape[1]
     return Parameters(
         lifts,
         prior.log_background,
         log_normalisers(lifts, prior.backgrounds, is_open),
-        np.log(sizes / sizes.sum(axis=1, keepdims=True)),
+        log_shares(counts.documents, alpha),
         gamma,
         prior.is_long,
         prior.source_weights,
         (counts.vector_sums / (counts.n_vectors + prior.centre_prior)[:, None]).astype(F32),
         prior.precision * prior.strengths,
     )
+
+
+def log_shares(documents: np.ndarray, alpha: float) -> np.ndarray:
+    """(S, K) the log of θ's mean, from each source's documents in each topic."""
+    sizes = documents + alpha / documents.shape[1]
+    return np.log(sizes / sizes.sum(axis=1, keepdims=True))
 
 
 def temperatures(is_long: np.ndarray) -> np.ndarray:

@@ -17,8 +17,8 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from ddmafs_spark.corpus.embeddings import as_lists
-from ddmafs_spark.corpus.hashing import flat
 from ddmafs_spark.corpus.rows import pieces
+from ddmafs_spark.corpus.tables import flat
 from ddmafs_spark.corpus.texts import VECTOR
 from ddmafs_spark.errors import UserError
 from ddmafs_spark.io.connect import is_connect

@@ -191,8 +191,6 @@ class Labeller:
         unused = "tokens", "language", "pin", "vector", "forms", "text_hash", "direction"
         return rows.extend(self.labelled, added, drop=unused)
 
-    label_raw = label
-
     def labelled(self, piece: pa.Table) -> pa.Table:
         """Some input rows or tokenised ones, `tokenised` and with the columns of `schema`."""
         rows = self.tokenised(piece)

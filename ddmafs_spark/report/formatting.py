@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from ddmafs_spark.text.spelling import unescaped as unescaped
-
 # Spark's times reach further than Python's.
 _NAMEABLE = np.datetime64("0001-01-01T00:00"), np.datetime64("9999-12-31T00:00")
 _PERIODS = {

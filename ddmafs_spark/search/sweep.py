@@ -19,7 +19,7 @@ from ddmafs_spark.mixture.labels import likeliest
 from ddmafs_spark.mixture.loop import TraceRow, trace_row
 from ddmafs_spark.mixture.parameters import Parameters
 from ddmafs_spark.mixture.partition import count, shape_of, topic_scores, weighted
-from ddmafs_spark.mixture.posterior import LiftTerms, learn_prior, mean_parameters
+from ddmafs_spark.mixture.posterior import LiftTerms, learn_prior, log_shares, mean_parameters
 from ddmafs_spark.mixture.prior import Prior, WeightedCounts
 from ddmafs_spark.mixture.tuning import TUNING
 
@@ -196,13 +196,16 @@ class Search:
         return level
 
     def m_step(self, level: Level, counts: WeightedCounts | None = None, hears_sizes: bool = False) -> SweepInput:
-        """The parameters that a level's counts imply. Unless it `hears_sizes`, all topics have equal weights."""
+        """The parameters that a level's counts imply. Unless it `hears_sizes`, all topics have equal weights.
+
+        In an update the sizes are the batch's, so that a topic which is silent today draws none of its vague texts.
+        """
         counts, prior = counts or self.weighed(level), level.prior
         terms, n_sources = LiftTerms.of(counts, prior), len(prior.is_long)
         means = mean_parameters(counts, prior, 1.0, terms=terms)
         means = replace(
             means,
-            log_weights=hears_sizes * (means.log_weights + np.log(means.n_topics)),
+            log_weights=hears_sizes * (log_shares(level.counts.documents, 1.0) + np.log(means.n_topics)),
             word_weights=np.tile(prior.word_weights, (n_sources, 1)),
             log_background=np.empty((n_sources, 0), F32),
             precisions=np.full(n_sources, prior.precision / TUNING.sharpness),

@@ -122,7 +122,7 @@ def _search_level(search: Search, level: Level, settings: ModelSettings) -> Leve
         if search.above or not n_before < level.n_topics < bounds.most:
             break
     level = merge_cheap(search, search.sweeps(level, 2), bounds)
-    return without_small(search, level, TUNING.few_texts)
+    return without_small(search, search.sweeps(level, TUNING.sweeps, hears_sizes=True), TUNING.few_texts)
 
 
 def _origins(search: Search, level: Level) -> dict[int, int]:
