@@ -1,7 +1,10 @@
 """Parquet files, through Spark's own reader, which splits a large file and skips what --where rules out."""
 
+import json
+import re
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,26 +22,53 @@ from ddmafs_spark.io.inputs.formats import HADOOP_CODECS
 from ddmafs_spark.io.inputs.lookup import listed
 from ddmafs_spark.io.inputs.reading import Reading, named_columns
 from ddmafs_spark.io.inputs.values import pandas_columns
-from ddmafs_spark.spark.inputs.columns import arrow_schema, column, find
+from ddmafs_spark.spark.inputs.columns import arrow_schema, column, find, named
 from ddmafs_spark.spark.inputs.files import Files, file_name, with_scheme
 
 # Files are told apart by which columns are null throughout. One file of each of so many kinds is opened again.
 _MOST_KINDS = 10
 _PANDAS_COLUMNS = r'"numpy_type": ?"period\[|"kind": ?"range", ?"name": ?"'
+_PANDAS_JSON = r'\{"index_columns".*?"pandas_version"'
+_NANOSECONDS = r'"field_name": ?("(?:[^"\\]|\\.)*"), ?"pandas_type": ?"datetime(tz)?", ?"numpy_type": ?"datetime64\[ns'
 _PACKED = *CODECS, *HADOOP_CODECS, ".gzip", ".zstd"
 
 
-def needs_pandas(files: Files) -> bool:
-    """Whether the first file has `pandas_columns`, which Spark's reader would miss or misread."""
+class Footer(NamedTuple):
+    """What the first file says of itself that Spark's reader would miss.
+
+    Attributes:
+        needs_pandas: whether it has `pandas_columns`.
+        nanoseconds: its columns of times in that unit, and whether each has a zone.
+    """
+
+    needs_pandas: bool
+    nanoseconds: dict[str, bool]
+
+
+def read_footer(files: Files) -> Footer:
+    """From the file's schema or, where only Spark can reach it, from the JSON that pandas leaves in it."""
     first = files.names[0]
     with suppress(pa.ArrowException, OSError):
         if first.startswith("/"):
-            return any(pandas_columns(pq.read_schema(first)))
-    # Only Spark can reach it, and its reader hides the metadata. But pandas leaves that in the file as plain JSON.
+            schema = pq.read_schema(first)
+            times = (one for one in schema if pa.types.is_timestamp(one.type) and one.type.unit == "ns")
+            return Footer(any(pandas_columns(schema)), {one.name: bool(one.type.tz) for one in times})
     # Read as text, a file with a name such as a.parquet.gz would be unpacked.
     one = replace(files.only(first), encoding=UTF_8, way="stored" if first.endswith(_PACKED) else "split")
-    text = F.col("data").cast("string")
-    return not one.fetched().where(text.contains('"index_columns"') & text.rlike(_PANDAS_COLUMNS)).isEmpty()
+    found = F.regexp_extract(F.col("data").cast("string"), _PANDAS_JSON, 0).alias("json")
+    stored = "".join(row.json for row in one.fetched().select(found).where(F.col("json") != "").take(1))
+    nanoseconds = {json.loads(name): bool(zone) for name, zone in re.findall(_NANOSECONDS, stored)}
+    return Footer(bool(re.search(_PANDAS_COLUMNS, stored)), nanoseconds)
+
+
+def with_times(frame: DataFrame, footer: Footer) -> DataFrame:
+    """Make times again of the nanoseconds that Spark has read as numbers."""
+    for name, has_zone in footer.nanoseconds.items():
+        if (name, "bigint") in frame.dtypes:
+            micros = (named(name).cast("decimal(20)") / 1000).cast("bigint")
+            local = F.expr("TIMESTAMP_NTZ '1970-01-01'") + F.expr("INTERVAL '0.000001' SECOND") * micros
+            frame = frame.withColumn(name, F.timestamp_micros(micros) if has_zone else local)
+    return frame
 
 
 def read_parquet(files: Files, reading: Reading) -> DataFrame:
@@ -67,10 +97,10 @@ def read_parquet(files: Files, reading: Reading) -> DataFrame:
 
 def compare_files(files: Files, frame: DataFrame, reading: Reading) -> None:
     """Check that the files agree on their columns. Spark gives nulls for one that a file lacks."""
-    named = [column(found) for name in _names(reading.source) if (found := find(frame.schema, name))]
-    if len(files.names) == 1 or not named:
+    used = [column(found) for name in _names(reading.source) if (found := find(frame.schema, name))]
+    if len(files.names) == 1 or not used:
         return
-    is_empty = F.array(*(F.count(values) == 0 for values in named)).alias("is_empty")
+    is_empty = F.array(*(F.count(values) == 0 for values in used)).alias("is_empty")
     by_file = frame.groupBy(F.col("_metadata.file_path").alias("file")).agg(is_empty)
     names = sorted(file_name(row[1]) for row in by_file.groupBy("is_empty").agg(F.min("file")).take(_MOST_KINDS))
     schemas = {one: arrow_schema(files.spark.read.parquet(*files.only(one).patterns).schema) for one in names}

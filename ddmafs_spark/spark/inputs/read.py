@@ -19,7 +19,7 @@ from ddmafs_spark.io.inputs.reading import Reading
 from ddmafs_spark.spark.inputs.failures import explained
 from ddmafs_spark.spark.inputs.files import Files, file_name, read_files
 from ddmafs_spark.spark.inputs.frame_input import Input, standardise
-from ddmafs_spark.spark.inputs.parquet import compare_files, needs_pandas, read_parquet
+from ddmafs_spark.spark.inputs.parquet import compare_files, read_footer, read_parquet, with_times
 from ddmafs_spark.spark.inputs.tables import Table, read_delta, read_table
 
 _DEEPEST = 10
@@ -69,9 +69,9 @@ def _of_files(spark: SparkSession, source: Source, uri: str, pattern: str) -> In
         files = files.only(*chosen.files)
     reading = Reading(source, chosen.format, warnings=list(chosen.warnings))
     reading.long_posts = read_long_posts(chosen.long_posts, files.chunks)
-    if chosen.format == "parquet" and not needs_pandas(files):
+    if chosen.format == "parquet" and not (footer := read_footer(files)).needs_pandas:
         frame = read_parquet(files, reading)
-        found = standardise(frame, source, functools.partial(compare_files, files, frame, reading))
+        found = standardise(with_times(frame, footer), source, functools.partial(compare_files, files, frame, reading))
     else:
         found = standardise(read_files(files, reading), without_columns(reading.formats, source))
     record = {"path": source.path, "format": chosen.format, **found.record}

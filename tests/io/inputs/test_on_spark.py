@@ -164,6 +164,17 @@ def test_what_only_pandas_knows_of_a_remote_parquet_file_is_read(read, read_on_s
     assert (found["id"] == ["100", "101"]) == (odd == "index")
 
 
+@pytest.mark.core
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_kept_times_in_nanoseconds_stay_times(read, read_on_spark, mounted, tmp_path, is_remote):
+    times = pd.to_datetime(["2024-05-01 10:00:00.123456789", "2025-03-01 00:00:00.0", None]).astype("datetime64[ns]")
+    columns = {"text": ["tea", "milk", "jam"], "local.é": times, "zoned": times.tz_localize("UTC"), "number": 10**18}
+    pd.DataFrame(columns).to_parquet(tmp_path / "a.parquet", version="2.6")
+    path, flags = f"{mounted if is_remote else tmp_path}/a.parquet", {"keep_cols": tuple(columns)[1:]}
+    assert read_on_spark(path, **flags).rows == read(tmp_path / "a.parquet", **flags).rows
+    assert read_on_spark(path, where="zoned > '2025-01-01'")["text"] == ["milk"]
+
+
 def test_any_other_remote_parquet_file_is_left_to_spark(read_on_spark, mounted, tmp_path, monkeypatch):
     pd.DataFrame({"id": [1], "text": ["tea"]}).to_parquet(tmp_path / "a.parquet")
     monkeypatch.delattr("ddmafs_spark.spark.inputs.read.read_files")
