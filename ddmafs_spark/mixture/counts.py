@@ -108,6 +108,11 @@ class Counts:
         scaled = self.times(factor)
         return Counts.of([one.multiply(one >= least) for one in scaled.words], scaled.documents, scaled.vectors)
 
+    def beyond(self, earlier: "Counts", step: float) -> "Counts":
+        """Where the counts come to if they go on for this share of their way from the earlier ones. None is below 0."""
+        moved = self.times(1 + step, np.float32) + earlier.times(-step, np.float32)
+        return Counts.of([table.maximum(0) for table in moved.words], moved.documents.clip(0), self.vectors)
+
     def reworded(self, origins: np.ndarray, n_sources: int) -> "Counts":
         """The counts over another vocabulary, given each word's former index or -1, with room for more sources."""
         words = selection(origins, self.words[0].shape[0])

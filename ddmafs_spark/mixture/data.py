@@ -108,16 +108,6 @@ class Engine(Protocol):
 
 
 @dataclass(frozen=True)
-class DriverEngine:
-    """Runs a task in this process."""
-
-    blocks: Sequence[Block]
-
-    def run(self, task: Callable[[Iterable[Block], P], S], parameters: P) -> S:
-        return task(self.blocks, parameters)
-
-
-@dataclass(frozen=True)
 class Corpus:
     """What a method knows of the corpus before its first sweep.
 

@@ -37,13 +37,16 @@ class Run:
 
     Attributes:
         state: the latest that the method kept: a dataclass of arrays, numbers, sparse tables and such records.
-        on_sweep: sees the run after each sweep, and how many more are expected if that is known.
+        stage: what it is doing, for a person to read, and `n_left` about how many sweeps that has left, if it is known.
+        on_progress: sees the run as a stage begins, and after each sweep.
         on_keep: sees it whenever it could be resumed.
     """
 
     state: Any = None
     trace: list[TraceRow] = field(default_factory=list)
-    on_sweep: Callable[["Run", int | None], None] = lambda run, n_left: None
+    stage: str = "Sampling"
+    n_left: int | None = None
+    on_progress: Callable[["Run"], None] = lambda run: None
     on_keep: Callable[["Run"], None] = lambda run: None
     _clock: float = field(default_factory=time.perf_counter)
 
@@ -61,11 +64,17 @@ class Run:
         """The random numbers for the steps from the next sweep on."""
         return draws.generator(seed, len(self.trace) + 1)
 
+    def begin(self, stage: str, n_sweeps: int | None = None) -> None:
+        """Say what comes next, and about how many sweeps it takes."""
+        self.stage, self.n_left, self._clock = stage, n_sweeps, time.perf_counter()
+        self.on_progress(self)
+
     def add(self, row: TraceRow, n_left: int | None = None) -> None:
-        """Number and time a sweep."""
+        """Number and time a sweep. Unless `n_left` says otherwise, it was not the stage's last."""
         started, self._clock = self._clock, time.perf_counter()
         self.trace.append(replace(row, iteration=len(self.trace) + 1, seconds=self._clock - started))
-        self.on_sweep(self, n_left)
+        self.n_left = max(self.n_left - 1, 1) if n_left is None and self.n_left else n_left
+        self.on_progress(self)
 
 
 def count_clusters(documents: np.ndarray, is_long: np.ndarray) -> dict[str, int]:

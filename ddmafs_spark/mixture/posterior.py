@@ -176,5 +176,4 @@ def _word_weights(counts: WeightedCounts, means: Parameters, prior: Prior) -> np
     shares = (counts.tokens + 1e-6) / (counts.tokens + 1e-6).sum(axis=1, keepdims=True)
     information = word_information(means.lifts, shares.astype(F32), means.log_normalisers.astype(F32))
     use = prior.strengths[:, None] * prior.word_counts + 1e-9
-    weights = np.sqrt(np.maximum((use * information).sum(axis=0) / use.sum(axis=0), 1e-6))
-    return np.maximum(prior.scaled(weights), F32(TUNING.least_weight))
+    return prior.scaled(np.sqrt(np.maximum((use * information).sum(axis=0) / use.sum(axis=0), 1e-6)))

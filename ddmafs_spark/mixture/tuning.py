@@ -18,8 +18,6 @@ class Tuning:
     least_beta: float = 0.1
     # β goes below that if it is over this many times what the topics' counts bear out. Less finds smaller topics.
     most_smoothing: float = 3.0
-    # No word weighs less than this share of the mean, so that a word that was misjudged can still be heard.
-    least_weight: float = 0.02
     # What a long document's word counts for where the short texts form clear topics alone.
     least_trust: float = 0.1
     # Topics of this clarity are plain: they need little from long documents, or from texts outside the sample.
@@ -43,20 +41,20 @@ class Tuning:
     first_topics: int = 3
     most_first_topics: int = 300
     # Sweeps from a random start, and after any other change. Fewer are faster, and leave topics mixed.
-    first_sweeps: int = 10
+    first_sweeps: int = 7
     sweeps: int = 3
+    # The share of its last step by which a sweep starts further on. More converges sooner, and is noisier.
+    momentum: float = 0.9
     # Sweeps of the recommended level over all texts, after a sample. Fewer leave more vague topics.
-    last_sweeps: int = 20
+    last_sweeps: int = 14
     # The fewest and the most exact sweeps. They have settled when their score rises by less than this share.
     least_exact_sweeps: int = 7
     most_exact_sweeps: int = 40
     settled: float = 0.002
     # Topics this many nats below a text's best keep its own words in. Less is faster.
-    margin: float = 4.0
+    margin: float = 2.0
     # Topics that can join for less than this are one. More swallows small topics; less leaves large ones split.
     merge_threshold: float = 0.25
-    # Cheap merges end once a round removes under this share of the topics. More is faster, and leaves shards.
-    few_merges: float = 0.01
     # The share of the topics that one round of dear merges may remove. Less is slower and safer.
     round_share: float = 0.2
     # That share of the merges that are left. Less lets the last ones go in a better order, and is slower.
@@ -73,7 +71,7 @@ class Tuning:
     most_boost: float = 10.0
     # What a newborn may borrow of its host's counts, beside its own. More lets it spread sooner, and blurs it.
     borrowed: float = 0.5
-    # A change of less than this share is slight, and ends a series of births. Less is slower.
+    # A change of less than this share is slight, and ends a series of births or merges. Less is slower.
     slight: float = 0.1
     # With --n-clusters, the search starts with this many more topics for each. More is slower, and a little better.
     spare_topics: int = 3
@@ -103,7 +101,7 @@ class Tuning:
     vector_size_power: float = 0.82
     # Vectors say nothing of the topics if a centre's prior outweighs this many of them.
     unheard_vectors: float = 100
-    # The nats that a finer level must gain for each text. Less divides plain topics too.
+    # The nats that a finer level, or a round of births among all texts, must gain a text. Less divides plain topics.
     least_gain: float = 0.1
     # The fewest documents of a finer topic. Fewer make a stray like them look a good fit.
     least_leaf: int = 3

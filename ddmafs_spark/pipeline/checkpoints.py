@@ -67,10 +67,6 @@ class Checkpoints:
         saved = {"release": __version__, "settings": self.settings, "delta_versions": delta_versions}
         self.folder.write(_INPUTS, json.dumps(saved).encode())
 
-    def folder_for_vectors(self, name: str) -> Folder:
-        """Where the vectors of this name are kept, so that a later attempt need not encode the texts again."""
-        return self.folder.child("vectors").child(name)
-
     def offer(self, run: Run, fingerprint: str) -> None:
         """Save the run's position if a checkpoint is due."""
         if time.monotonic() < self.due:

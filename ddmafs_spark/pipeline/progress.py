@@ -3,19 +3,17 @@
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from tqdm import tqdm
 
 from ddmafs_spark.kernels.ahead import compile_missing
-from ddmafs_spark.mixture.loop import TraceRow
+from ddmafs_spark.mixture.loop import Run
 
 log = logging.getLogger(__name__)
 
 LOG_SECONDS = 10.0
-
-Show = Callable[[Sequence[TraceRow], int | None], None]
 
 
 class Progress:
@@ -56,49 +54,33 @@ class Progress:
             yield show
 
     @contextmanager
-    def sweeps(self) -> Iterator[Show]:
-        """Give a function that shows the trace so far and the number of sweeps left, if that is known."""
-        display = _Bar() if sys.stderr.isatty() and log.isEnabledFor(logging.INFO) else _Lines()
-        try:
-            yield display.show
-        finally:
-            display.close()
+    def sweeps(self) -> Iterator[Callable[[Run], None]]:
+        """Give a function that shows a run's stage, how far that has come, and what it has found."""
+        is_watched = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
+        with tqdm(disable=not is_watched, bar_format="{desc}", leave=False) as bar:
+            yield _Sweeps(bar).show
 
 
-def _findings(row: TraceRow) -> str:
-    return f"{row.k_short} clusters, log likelihood {row.log_likelihood:,.0f}"
+class _Sweeps:
+    """One line that a terminal redraws. A log gets it at each new stage, and every few seconds."""
 
+    def __init__(self, bar: tqdm) -> None:
+        self.bar, self.stage, self.n_before, self.due = bar, "", 0, 0.0
 
-class _Bar:
-    def __init__(self) -> None:
-        self.bar: tqdm | None = None
+    def show(self, run: Run) -> None:
+        if run.stage != self.stage:
+            self.stage, self.n_before, self.due = run.stage, len(run.trace), 0.0
+        if not self.bar.disable:
+            self.bar.set_description_str(self._line(run))
+        elif time.monotonic() >= self.due:
+            log.info("%s", self._line(run))
+            self.due = time.monotonic() + LOG_SECONDS
 
-    def show(self, trace: Sequence[TraceRow], steps_left: int | None) -> None:
-        if self.bar is None:
-            self.bar = tqdm(desc="Sweeps", initial=len(trace), unit="sweep")
-        self.bar.total = None if steps_left is None else len(trace) + steps_left
-        if trace:
-            self.bar.set_postfix_str(_findings(trace[-1]), refresh=False)
-        self.bar.update(len(trace) - self.bar.n)
-
-    def close(self) -> None:
-        if self.bar is not None:
-            self.bar.close()
-
-
-class _Lines:
-    def __init__(self) -> None:
-        self.due = 0.0
-
-    def show(self, trace: Sequence[TraceRow], steps_left: int | None) -> None:
-        if not trace or (time.monotonic() < self.due and steps_left != 0):
-            return
-        self.due = time.monotonic() + LOG_SECONDS
-        if steps_left is None:
-            log.info("Searching, sweep %d: %s", len(trace), _findings(trace[-1]))
-        else:
-            left = f", about {tqdm.format_interval(steps_left * trace[-1].seconds)} left" if steps_left else ""
-            log.info("Iteration %d of %d: %s%s", len(trace), len(trace) + steps_left, _findings(trace[-1]), left)
-
-    def close(self) -> None:
-        pass
+    def _line(self, run: Run) -> str:
+        if not (own := run.trace[self.n_before :]):
+            return run.stage
+        total = "" if run.n_left is None else f" of about {len(own) + run.n_left}"
+        # The first sweeps from a random start are far slower than the rest.
+        seconds = min(row.seconds for row in own[-3:]) * (run.n_left or 0)
+        left = f", {tqdm.format_interval(seconds)} left" if len(own) >= 3 and seconds >= 1 else ""
+        return f"{run.stage}: sweep {len(own)}{total}{left}; {own[-1].k_short} clusters"

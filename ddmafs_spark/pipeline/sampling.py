@@ -16,11 +16,11 @@ def sample(corpus: Corpus, fingerprint: str, settings: FitSettings, runtime: Run
     run = checkpoints.resume(fingerprint) if checkpoints else Run()
     with runtime.progress.sweeps() as show:
 
-        def on_sweep(run: Run, n_left: int | None) -> None:
+        def on_progress(run: Run) -> None:
             heap.trim()
-            show(run.trace, n_left)
+            show(run)
 
-        run.on_sweep = on_sweep
+        run.on_progress = on_progress
         if checkpoints:
             run.on_keep = lambda run: checkpoints.offer(run, fingerprint)
         if settings.model.method == "paper":

@@ -33,9 +33,7 @@ def random_start(search: Search, corpus: Corpus, prior: Prior, parents: np.ndarr
 def settle(search: Search, corpus: Corpus, prior: Prior, n_topics: int) -> Level:
     """A first level from a random start, with all that is learned of the prior."""
     level = _weigh_sources(search, random_start(search, corpus, prior, np.zeros(n_topics, np.int32)))
-    for _ in range(TUNING.first_sweeps // TUNING.sweeps):
-        level = search.sweeps(level, TUNING.sweeps)
-    return level
+    return search.sweeps(level, 2 * TUNING.sweeps)
 
 
 def grow(search: Search, level: Level, bounds: Bounds) -> tuple[Level, bool]:

@@ -29,8 +29,8 @@ from ddmafs_spark.search.sweep import Level, Search
 def recommended(paths: Sequence[Sequence[Level]], texts: Sequence[Block], target: int) -> tuple[Level, Level, float]:
     """The best level of two searches' merge paths, the finest of its path, and the two searches' AMI at the best.
 
-    A level's merit is its support from the other search, times the root of its gain over a power of its log size. A few broad
-    topics are easy to agree on, and many fine ones gain much. With a target, only the paths' last levels compete.
+    A level's merit is its support from the other search, times the root of its gain over a power of its log size. A few
+    broad topics are easy to agree on, and many fine ones gain much. With a target, only the paths' last levels compete.
     """
     finest = [path[0] for path in paths]
     paths = [path[-1:] for path in paths] if target else paths

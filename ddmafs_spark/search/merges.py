@@ -39,7 +39,7 @@ def merge_cheap(search: Search, level: Level, bounds: Bounds) -> Level:
         if merged is level:
             return level
         n_merged, level = level.n_topics - merged.n_topics, search.sweeps(merged, 2)
-        if n_merged < TUNING.few_merges * (level.n_topics - search.n_stored) and level.n_topics <= bounds.most:
+        if n_merged < TUNING.slight * (level.n_topics - search.n_stored) and level.n_topics <= bounds.most:
             return level
 
 

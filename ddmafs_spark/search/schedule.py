@@ -27,6 +27,8 @@ from ddmafs_spark.search.sample import Sample
 from ddmafs_spark.search.sweep import Level, Search
 from ddmafs_spark.search.tree import TopicVectors, broader_levels
 
+SEARCHING, SWEEPING, DIVIDING = "Step 1 of 3, searching", "Step 2 of 3, sweeping all texts", "Step 3 of 3, finer topics"
+
 
 @dataclass(frozen=True)
 class Found:
@@ -74,6 +76,7 @@ def fit(corpus: Corpus, settings: ModelSettings, run: Run) -> Fit:
         sample = Sample.of(rest, settings.search_size, settings.seed)
 
     state = run.resumed(Sampling) or run.keep(_search(rest, sample, settings, len(floods), run))
+    run.begin(SWEEPING, sweeps_left(state.chain, settings, run.trace))
     while sweeps_left(state.chain, settings, run.trace):
         state = run.keep(replace(state, chain=state.chain.swept(rest, settings, run)))
 
@@ -89,6 +92,7 @@ def fit(corpus: Corpus, settings: ModelSettings, run: Run) -> Fit:
     agreement = state.agreement if sample.is_whole else 1
     warnings = warnings_about(counts.documents, corpus, settings, state.clarity, agreement)
 
+    run.begin(DIVIDING)
     broader = broader_levels(TopicVectors.of(counts))
     below = Search(sample.engine() if sample.is_whole else rest.engine, run.rng(settings.seed), above=parameters)
     parameters, counts, prior = with_finer_levels(below, corpus, sample, settings, counts, level.prior)
@@ -103,18 +107,21 @@ def _search(corpus: Corpus, sample: Sample, settings: ModelSettings, n_floods: i
     """Find the recommended level on the driver and, if that has only a sample, go on among all texts."""
     bounds, is_sampled = Bounds(1, settings.cluster_limit - n_floods), not sample.is_whole
 
-    def on_all() -> Search:
+    def on_all(n_rounds: int = 0) -> Search:
+        # A round of births and merges takes about as many sweeps as a random start.
+        n_last = TUNING.last_sweeps + (settings.iterations or TUNING.least_exact_sweeps)
+        run.begin(SWEEPING, 2 * TUNING.first_sweeps * n_rounds + n_last)
         return Search(corpus.engine, run.rng(settings.seed), run.add)
 
     found = run.resumed(Found)
     if not found:
         target = settings.n_clusters - n_floods if settings.n_clusters else 0
         found = _search_twice(corpus, sample, settings.seed, bounds.most, target, run)
-        found = run.keep(_carried_over(on_all(), corpus, found, bounds) if is_sampled and not target else found)
+        found = run.keep(_carried_over(on_all(2), corpus, found, bounds) if is_sampled and not target else found)
     while found.is_growing:
-        finest, is_growing = grow(on_all(), found.finest, bounds)
-        # These sweeps are dear, so the new topics must also explain more than it costs to name them.
-        is_growing &= finest.net_gain > found.finest.net_gain
+        finest, is_growing = grow(on_all(1), found.finest, bounds)
+        # These sweeps are dear, so the new topics must also explain clearly more than it costs to name them.
+        is_growing &= finest.net_gain > found.finest.net_gain + TUNING.least_gain
         found = run.keep(replace(found, finest=finest, is_growing=is_growing))
     if is_sampled and found.wants_finest:
         found = replace(found, level=found.finest)
@@ -132,6 +139,7 @@ def _search(corpus: Corpus, sample: Sample, settings: ModelSettings, n_floods: i
 
 def _search_twice(corpus: Corpus, sample: Sample, seed: int, most_topics: int, target: int, run: Run) -> Found:
     """Two searches of the sample, side by side, which agree only where the texts decide. The first is traced."""
+    run.begin(SEARCHING)
     texts = sample.short(corpus.is_long, TUNING.judged_texts)
     prior = replace(Prior.of(corpus.word_counts, corpus.is_long), least_spread=spread_by_words(texts, corpus.n_words))
     n_first = min(math.ceil(TUNING.first_topics * math.sqrt(len(sample))), TUNING.most_first_topics)

@@ -184,11 +184,18 @@ class Search:
         return WeightedCounts.of(counts, level.prior)
 
     def sweeps(self, level: Level, n_sweeps: int, hears_sizes: bool = False) -> Level:
-        """A few rounds of EM. The last but one also fits the prior, so that the last counts are made under it."""
+        """Rounds of EM. The last but one also fits the prior, as does every third before it.
+
+        EM creeps the same way for many rounds, so each goes on from a little further along the step before it. The last
+        does not, since that would flatter its gain.
+        """
+        earlier = None
         for left in range(n_sweeps, 0, -1):
+            ahead = level.counts.beyond(earlier, TUNING.momentum) if earlier and left > 1 else level.counts
+            earlier, level = level.counts, replace(level, counts=ahead)
             counts, prior = self.weighed(level), level.prior
             given = self.m_step(level, counts, hears_sizes)
-            if left == 2:
+            if left % TUNING.sweeps == 2:
                 prior = learn_prior(counts, given.means, prior, self.fineness)
             # The driver's memory is at its peak while the votes come in.
             del counts

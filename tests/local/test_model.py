@@ -78,14 +78,14 @@ def test_labelling_needs_no_tables(model, tmp_path):
 
 
 def test_an_interrupted_fit_resumes_from_its_work_dir(tmp_path, monkeypatch):
-    def interrupt(self, trace, steps_left):
+    def interrupt(self, run):
         # A sweep is shown before it is kept.
-        if len(trace) == 4:
+        if len(run.trace) == 4:
             raise KeyboardInterrupt
 
     settings = {"method": "paper", "iterations": 6, "work_dir": tmp_path, "checkpoint_seconds": 0}
     with monkeypatch.context() as patch:
-        patch.setattr("ddmafs_spark.pipeline.progress._Lines.show", interrupt)
+        patch.setattr("ddmafs_spark.pipeline.progress._Sweeps.show", interrupt)
         with pytest.raises(KeyboardInterrupt):
             fit(texts([1, 2]), **settings)
     assert fit(texts([1, 2]), **settings).summary.record["resumed_at"] == 3

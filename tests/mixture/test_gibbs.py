@@ -12,10 +12,11 @@ from ddmafs_spark.kernels.lifts import Lifts, to_dense
 from ddmafs_spark.kernels.scoring import FREE, UNIT
 from ddmafs_spark.kernels.word_draws import WordPrior
 from ddmafs_spark.mixture.counts import Counts
-from ddmafs_spark.mixture.data import Block, DriverEngine
+from ddmafs_spark.mixture.data import Block
 from ddmafs_spark.mixture.gibbs import LEAST_TIED, Fixed, gibbs_sweep
 from ddmafs_spark.mixture.parameters import Parameters
 from ddmafs_spark.mixture.partition import sample_components, sweep
+from ddmafs_spark.mixture.threads import ThreadEngine
 
 V, K, E = 4, 2, 2
 IS_LONG, LENGTHS, N_DOCUMENTS = np.array([False, False, True]), [2, 1, 4], [3, 1, 2]
@@ -192,7 +193,7 @@ def test_a_weight_acts_as_that_many_counts():
     def after_a_sweep(blocks, word_weights):
         rng = np.random.default_rng(0)
         parameters = replace(from_prior(rng)[0], word_weights=word_weights)
-        return gibbs_sweep(rng, DriverEngine(blocks), parameters, 0.5, FIXED).parameters
+        return gibbs_sweep(rng, ThreadEngine(blocks), parameters, 0.5, FIXED).parameters
 
     weighted, plain = after_a_sweep(blocks, weights), after_a_sweep(repeated, np.ones_like(weights))
     np.testing.assert_array_equal(to_dense(weighted.lifts), to_dense(plain.lifts))

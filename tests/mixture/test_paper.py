@@ -10,10 +10,11 @@ from sklearn.metrics import normalized_mutual_info_score
 from ddmafs_spark.config.model import ModelSettings
 from ddmafs_spark.corpus.corpus_stats import corpus_stats
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.mixture.data import Block, Corpus, DriverEngine
+from ddmafs_spark.mixture.data import Block, Corpus
 from ddmafs_spark.mixture.labels import label
 from ddmafs_spark.mixture.loop import Run
 from ddmafs_spark.mixture.paper import Paper
+from ddmafs_spark.mixture.threads import ThreadEngine
 from ddmafs_spark.synthetic import paper_corpus
 
 SHORT, LONG = np.array([[2, 0, 0], [0, 1, 1], [1, 1, 0]]), np.array([[3, 0, 1], [0, 2, 2]])
@@ -24,7 +25,7 @@ def corpus_of(blocks, n_words, engine=None):
     n_sources = max(block.source for block in blocks) + 1
     totals = corpus_stats(blocks, (n_sources, n_words))
     is_long = np.arange(n_sources) == 1
-    return Corpus(engine or DriverEngine(blocks), is_long, totals.documents, totals.word_counts, totals.log_coefficient)
+    return Corpus(engine or ThreadEngine(blocks), is_long, totals.documents, totals.word_counts, totals.log_coefficient)
 
 
 def tiny_blocks():

@@ -8,7 +8,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from ddmafs_spark import DDMAfs
 from ddmafs_spark.errors import UserError
-from ddmafs_spark.pipeline.progress import _Lines
+from ddmafs_spark.pipeline.progress import _Sweeps
 from tests.caches import cached_rdds
 from tests.ml.labels import assert_same, labels
 
@@ -70,14 +70,14 @@ def test_a_distributed_fit_leaves_the_session_as_it_was(spark, posts, articles):
 
 
 def test_an_interrupted_fit_resumes_from_its_work_dir(posts, tmp_path, monkeypatch):
-    def interrupt(self, trace, steps_left):
+    def interrupt(self, run):
         # A sweep is shown before it is kept.
-        if len(trace) == 4:
+        if len(run.trace) == 4:
             raise KeyboardInterrupt
 
     estimator = DDMAfs(method="paper", iterations=6, workDir=tmp_path, checkpointSeconds=0)
     with monkeypatch.context() as patch:
-        patch.setattr(_Lines, "show", interrupt)
+        patch.setattr(_Sweeps, "show", interrupt)
         with pytest.raises(KeyboardInterrupt):
             estimator.fit(posts)
     assert estimator.fit(posts).summary.record["resumed_at"] == 3

@@ -6,9 +6,10 @@ import scipy.sparse as sp
 from ddmafs_spark.config.model import ModelSettings
 from ddmafs_spark.corpus.corpus_stats import corpus_stats
 from ddmafs_spark.mixture.agreement import agreement, contingency
-from ddmafs_spark.mixture.data import Block, Corpus, DriverEngine
+from ddmafs_spark.mixture.data import Block, Corpus
 from ddmafs_spark.mixture.labels import label
 from ddmafs_spark.mixture.loop import Run
+from ddmafs_spark.mixture.threads import ThreadEngine
 from ddmafs_spark.pipeline.checkpoints import encode
 from ddmafs_spark.search import schedule
 
@@ -26,7 +27,7 @@ def draw(topics, n_topics, length=8, seed=0, own_words=30, own_share=0.7):
     return (sp.csr_matrix((np.ones(words.size), cells), shape=shape) > 0).astype(np.int32)
 
 
-def corpus_of(matrices, is_long=(False,), engine=DriverEngine, vectors=None):
+def corpus_of(matrices, is_long=(False,), engine=ThreadEngine, vectors=None):
     blocks = [Block.of(matrix, s, vectors=vectors and vectors[s]) for s, matrix in enumerate(matrices)]
     totals = corpus_stats(blocks, (len(blocks), matrices[0].shape[1]))
     known = totals.documents, totals.word_counts

@@ -11,8 +11,9 @@ import numpy as np
 from ddmafs_spark.config.model import ModelSettings
 from ddmafs_spark.corpus.blocks import to_bytes
 from ddmafs_spark.mixture import loop
-from ddmafs_spark.mixture.data import Block, Corpus, DriverEngine
+from ddmafs_spark.mixture.data import Block, Corpus
 from ddmafs_spark.mixture.paper import Paper
+from ddmafs_spark.mixture.threads import ThreadEngine
 from ddmafs_spark.spark.rdd_engine import RddEngine
 from ddmafs_spark.spark.session import local_session
 
@@ -53,7 +54,7 @@ def main(result):
 
         found = likelihoods(engine_on(spark, 6), 6, end_an_executor)
         driver = spark.sparkContext._gateway.proc.pid
-    expected = likelihoods(DriverEngine(BLOCKS), 6)
+    expected = likelihoods(ThreadEngine(BLOCKS), 6)
     Path(result).write_text(json.dumps({"found": found, "expected": expected, "executors": len(executors - {driver})}))
 
 

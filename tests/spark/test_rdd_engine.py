@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ddmafs_spark.mixture.data import DriverEngine
+from ddmafs_spark.mixture.threads import ThreadEngine
 from tests.caches import cached_rdds
 from tests.spark import cluster_job
 from tests.spark.cluster_job import BLOCKS, engine_on, likelihoods
@@ -23,7 +23,7 @@ def test_many_iterations_leak_no_broadcast_file_or_lineage(spark, monkeypatch):
             new_files = set(os.listdir(context._temp_dir)) - files
             seen[len(run.trace)] = len(new_files), engine.files.toDebugString().count(b"\n")
 
-    assert likelihoods(engine, 120, look) == likelihoods(DriverEngine(BLOCKS), 120)
+    assert likelihoods(engine, 120, look) == likelihoods(ThreadEngine(BLOCKS), 120)
     assert seen[120] == seen[10]
     assert len(broadcasts) > 120
     assert not any(one._jbroadcast.isValid() for one in broadcasts)
@@ -39,7 +39,7 @@ def test_a_task_on_a_host_without_its_file_is_run_again_from_the_data(spark):
     engine = engine_on(spark, 3)
     _, path = engine.files.collect()[1]
     os.remove(path)
-    assert likelihoods(engine, 2) == likelihoods(DriverEngine(BLOCKS), 2)
+    assert likelihoods(engine, 2) == likelihoods(ThreadEngine(BLOCKS), 2)
     assert len(os.listdir(os.path.dirname(path))) == 2
     engine.close()
 
