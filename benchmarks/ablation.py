@@ -40,7 +40,8 @@ CHANGES = {
         f"`{name}` {value}": Change({name: value})
         for name, values in {
             "sharpness": (1.0, 2.0),
-            "entropy_power": (0.4, 0.6),
+            "size_power": (0.6, 0.75),
+            "momentum": (0.0,),
             "merge_threshold": (0.15, 0.4),
         }.items()
         for value in values

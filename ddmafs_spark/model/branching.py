@@ -20,7 +20,7 @@ def grown_tree(model: TopicModel, folded: Folded, ids: Iterator[int]) -> tuple[T
     """The next tree, each component's position among its finest topics, and the changes. `ids` gives unused ones."""
     if np.array_equal(folded.paths[-1], np.arange(len(model.fit.leaf_of))):
         return model.topics, model.fit.leaf_of, []
-    before, vectors = model.topics, TopicVectors.of(folded.counts)
+    before, vectors = model.topics, TopicVectors.of(folded.counts, folded.prior.word_weights)
     paths = _paths(model, folded, vectors, ids)
     leaf_of = distinct(paths[-1])[1]
     tree = _with_edits(before, paths[:, np.unique(leaf_of, return_index=True)[1]])

@@ -93,7 +93,7 @@ def fit(corpus: Corpus, settings: ModelSettings, run: Run) -> Fit:
     warnings = warnings_about(counts.documents, corpus, settings, state.clarity, agreement)
 
     run.begin(DIVIDING)
-    broader = broader_levels(TopicVectors.of(counts))
+    broader = broader_levels(TopicVectors.of(counts, level.prior.word_weights))
     below = Search(sample.engine() if sample.is_whole else rest.engine, run.rng(settings.seed), above=parameters)
     parameters, counts, prior = with_finer_levels(below, corpus, sample, settings, counts, level.prior)
 

@@ -11,6 +11,7 @@ from dataclasses import astuple, dataclass
 from itertools import islice
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.linalg import eigh
 
 from ddmafs_spark.mixture.counts import Counts, selection
@@ -25,9 +26,10 @@ class TopicVectors:
     sizes: np.ndarray
 
     @classmethod
-    def of(cls, counts: Counts) -> "TopicVectors":
-        """The roots of the word counts in their main directions, which tie related words together, and the vectors."""
-        roots, n_topics = counts.pooled(np.ones(len(counts.words), bool)).astype(np.float64).sqrt(), counts.n_components
+    def of(cls, counts: Counts, word_weights: np.ndarray) -> "TopicVectors":
+        """The roots of the weighted counts in their main directions, which tie related words together, and vectors."""
+        words, n_topics = counts.pooled(np.ones(len(counts.words), bool)), counts.n_components
+        roots = (sp.diags(word_weights.astype(np.float64)) @ words).sqrt()
         products = (roots.T @ roots).toarray()
         lengths = np.sqrt(np.maximum(products.diagonal(), 1e-9))
         main = max(n_topics - TUNING.directions, 0), n_topics - 1
