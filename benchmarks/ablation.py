@@ -40,7 +40,7 @@ CHANGES = {
         f"`{name}` {value}": Change({name: value})
         for name, values in {
             "sharpness": (1.0, 2.0),
-            "size_power": (0.6, 0.75),
+            "size_power": (0.6, 0.8),
             "momentum": (0.0,),
             "merge_threshold": (0.15, 0.4),
         }.items()

@@ -94,11 +94,11 @@ class Tuning:
     # Two searches that agree less than this have found more chance than topics.
     least_agreement: float = 0.5
     # Over how much the support of levels is averaged, in logs of their sizes. More is steadier, and blunter.
-    level_blur: float = 0.35
+    level_blur: float = 0.5
     # How much a level's size counts against its gain. With vectors, two searches agree even on fine splits, so support
     # holds the size back less. More recommends fewer clusters.
-    size_power: float = 0.67
-    vector_size_power: float = 0.82
+    size_power: float = 0.7
+    vector_size_power: float = 0.9
     # Vectors say nothing of the topics if a centre's prior outweighs this many of them.
     unheard_vectors: float = 100
     # The nats that a finer level, or a round of births among all texts, must gain a text. Less divides plain topics.

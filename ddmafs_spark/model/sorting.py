@@ -185,22 +185,29 @@ def _least_fit(
     """The fit below which lie as many texts as seem to belong to no category.
 
     Such a text fits its best category about as well as the others fit their second best, which gives a cut-off. The
-    share of texts below it is then lessened by that of the categories' own, which the examples show if there are any.
-    Those are judged by their best fit `alone`, without their topic's, whose cosines they have raised themselves.
+    share of texts below it is then lessened by that of the categories' own, their *fringe*, which the examples show if
+    there are any. Those are judged by their best fit `alone`, without their topic's, whose cosines they have raised.
     """
     second, first = np.sort(np.pad(fits, ((0, 0), (1, 0)), constant_values=-1), axis=1)[:, -2:].T
     cut_off = np.clip(np.quantile(second[first >= np.median(first)], 0.9), *CUT_OFFS)
-    cut_off *= min(best_cosine / CLEAR_COSINE, 1) ** 2
-    judged, n_examples = alone if is_held_out.any() else first, is_held_out.sum()
+    # Where cosines tell little the cut-off falls. The fringe stays as wide, since many of a category's texts score 0.
+    lowered, examples = min(best_cosine / CLEAR_COSINE, 1) ** 2, alone[is_held_out]
+
+    def excess(judged: np.ndarray, cut: float, fringe: float) -> float:
+        return max(np.mean(judged[is_short] < lowered * cut) - fringe, 0) / max(1 - fringe, 1e-9)
 
     def outside(cut: float) -> float:
-        fringe = (np.sum(judged[is_held_out] < cut) + FRINGE * cut**2) / (n_examples + 1)
-        fringe += np.sqrt(fringe * (1 - fringe) / (n_examples + 1)) * bool(n_examples)
-        return max(np.mean(judged[is_short] < cut) - fringe, 0) / max(1 - fringe, 1e-9)
+        usual = excess(first, cut, FRINGE * cut**2)
+        if not len(examples):
+            return usual
+        fringe = (np.sum(examples < lowered * cut) + FRINGE * cut**2) / (len(examples) + 1)
+        shown = excess(alone, cut, fringe + np.sqrt(fringe * (1 - fringe) / (len(examples) + 1)))
+        # Long documents fit more surely than short texts, so they cannot show that the fringe is narrow.
+        return shown if is_short[is_held_out].any() else min(shown, usual)
 
     # Near the cut-off, a small excess is mostly a wide fringe, and a large one hides further texts above it.
     share = min(max(outside(cut_off / 2), outside(cut_off) ** 2 / EVEN_SHARE), 1)
-    return float(min(np.quantile(first[is_short], share, method="lower"), cut_off)) if share else -np.inf
+    return float(min(np.quantile(first[is_short], share, method="lower"), lowered * cut_off)) if share else -np.inf
 
 
 def _undivided(least: float, points: Points, fits: np.ndarray, components: np.ndarray, n_components: int) -> np.ndarray:

@@ -73,7 +73,10 @@ def _weigh_sources(search: Search, level: Level) -> Level:
 
     prior, has_long = level.prior, level.counts.documents[level.prior.is_long].any()
     if has_long:
-        trust = np.interp(clarity(replace(prior, trust=0.0)), (1, TUNING.clear_alone), (1, TUNING.least_trust))
+        # A few can do little harm, and with too little trust nothing would place them.
+        n_short, n_long = (prior.word_counts[kind].sum() for kind in (~prior.is_long, prior.is_long))
+        least = np.clip(TUNING.least_trust * n_short / max(n_long, 1), TUNING.least_trust, 1)
+        trust = np.interp(clarity(replace(prior, trust=0.0)), (1, TUNING.clear_alone), (1, least))
         prior = replace(prior, trust=float(trust))
     if prior.precision:
         divisor = np.clip(clarity(prior), 1 if has_long else 1 / TUNING.vector_range, TUNING.vector_range)

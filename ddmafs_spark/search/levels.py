@@ -51,15 +51,16 @@ def recommended(paths: Sequence[Sequence[Level]], texts: Sequence[Block], target
 def _supports(labels: list[np.ndarray], log_sizes: np.ndarray, path_of: np.ndarray) -> tuple[list[float], np.ndarray]:
     """Each level's AMI with the other search's level of its size, and its support.
 
-    The AMI turns on which few merges each search made first. So the support also asks how much of the level the other
-    search's finest one explains, and is averaged over the levels of about its size.
+    The AMI turns on which few merges each search made first. So the support also asks how much of the level one of
+    twice its size explains, and is averaged over the levels of about its size.
     """
-    agreements, shares = [], []
-    for at, own in enumerate(labels):
-        others = np.flatnonzero(path_of != path_of[at])
-        nearest = others[np.abs(log_sizes[others] - log_sizes[at]).argmin()]
-        agreements.append(information(contingency(own, labels[nearest]))[1])
-        shares.append(explained(contingency(own, labels[others[0]])))
+
+    def table(at: int, times: float) -> np.ndarray:
+        distances = np.where(path_of == path_of[at], np.inf, np.abs(log_sizes - log_sizes[at] - np.log(times)))
+        return contingency(labels[at], labels[distances.argmin()])
+
+    agreements = [information(table(at, 1))[1] for at in range(len(labels))]
+    shares = [explained(table(at, TUNING.least_spacing)) for at in range(len(labels))]
     weights = softmax(-np.square(np.subtract.outer(log_sizes, log_sizes) / TUNING.level_blur) / 2, axis=1)
     return agreements, weights @ np.mean([agreements, shares], axis=0)
 

@@ -1,13 +1,13 @@
 """The levels above the recommended one: groups of topics that are about the same things, by the whole corpus's counts.
 
-A group's *cohesion* is the squared length of its documents' mean direction, times their number. Groups are chosen to
-lose as little of that as they can, as in Ward's method and k-means.
+A group's *cohesion* is the length of the sum of its documents' directions. Groups are chosen to lose as little of that
+as they can, as in spherical k-means.
 """
 
 import math
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -47,14 +47,9 @@ class TopicVectors:
         return _unit(self.sums)
 
     @property
-    def products(self) -> np.ndarray:
-        """(K, K) inner products of the sums."""
-        return self.sums @ self.sums.T
-
-    @property
     def cohesion(self) -> float:
         """That of all these topics."""
-        return float((np.square(self.sums).sum(axis=1) / self.sizes).sum())
+        return float(np.linalg.norm(self.sums, axis=1).sum())
 
     def regrouped(self, into: np.ndarray) -> "TopicVectors":
         """Pool the topics, each into the one that `into` says."""
@@ -91,35 +86,32 @@ def is_outgrown(vectors: TopicVectors, rows: np.ndarray) -> bool:
     return new - undivided > slack * (old - undivided)
 
 
-def joined(products: np.ndarray, sizes: np.ndarray, n_groups: int, penalties: np.ndarray | float = 0.0) -> np.ndarray:
+def joined(products: np.ndarray, n_groups: int, penalties: np.ndarray | float = 0.0) -> np.ndarray:
     """(K,) each point's group, as the index of one point in it, once `joins` has left that many or has ended."""
-    last = deque(islice(joins(products, sizes, penalties), max(len(products) - n_groups, 0)), maxlen=1)
+    last = deque(islice(joins(products, penalties), max(len(products) - n_groups, 0)), maxlen=1)
     return last[0][0] if last else np.arange(len(products))
 
 
-def joins(
-    products: np.ndarray, sizes: np.ndarray, penalties: np.ndarray | float = 0.0
-) -> Iterator[tuple[np.ndarray, float]]:
+def joins(products: np.ndarray, penalties: np.ndarray | float = 0.0) -> Iterator[tuple[np.ndarray, float]]:
     """Join the pair of groups that loses the least cohesion, again and again: each point's group then, and the loss.
 
     Args:
-        products: (K, K) inner products of the points, each of which is a sum of as many directions as its size.
+        products: (K, K) inner products of the points.
         penalties: (K, K) what is added to a pair's loss. Groups pay the most of their members', and infinity bars them.
     """
-    products, sizes, penalties = products.copy(), sizes.copy(), np.zeros(products.shape) + penalties
+    products, penalties = products.copy(), np.zeros(products.shape) + penalties
     np.fill_diagonal(penalties, np.inf)
     squares, groups = products.diagonal().copy(), np.arange(len(products))
     partners, cheapest, stale = np.zeros(len(groups), int), np.zeros(len(groups)), groups
     while True:
         for row in stale:
-            together = (squares[row] + squares + 2 * products[row]) / (sizes[row] + sizes)
-            losses = penalties[row] + squares[row] / sizes[row] + squares / sizes - together
+            together = np.sqrt(np.maximum(squares[row] + squares + 2 * products[row], 0))
+            losses = penalties[row] + np.sqrt(squares[row]) + np.sqrt(squares) - together
             partners[row], cheapest[row] = losses.argmin(), losses.min()
         kept, gone, loss = cheapest.argmin(), partners[cheapest.argmin()], cheapest.min()
         if loss == np.inf:
             return
-        squares[kept] += squares[gone] + 2 * products[kept, gone]
-        sizes[kept] += sizes[gone]
+        squares[kept] = max(squares[kept] + squares[gone] + 2 * products[kept, gone], 0)
         products[kept] = products[:, kept] = products[kept] + products[gone]
         penalties[kept] = penalties[:, kept] = np.maximum(penalties[kept], penalties[gone])
         penalties[gone] = penalties[:, gone] = cheapest[gone] = np.inf
@@ -133,7 +125,7 @@ def _level_sizes(vectors: TopicVectors) -> list[int]:
     n_topics, least, most = len(vectors), TUNING.least_spacing, TUNING.most_spacing
     n_levels = max(math.ceil(math.log(n_topics / (TUNING.slack * most), most)), n_topics > most)
     # At k, the loss of the join that leaves k groups.
-    losses = np.r_[0, [loss for _, loss in joins(vectors.products, vectors.sizes)][::-1]].clip(1e-9)
+    losses = np.r_[0, [loss for _, loss in joins(vectors.sums @ vectors.sums.T)][::-1]].clip(1e-9)
     sizes = [1]
     for n_below, widest in zip(range(n_levels, 0, -1), _widest_steps(n_levels), strict=True):
         fewest = math.ceil(max(least * sizes[-1], least + 1, n_topics / most**n_below))
@@ -149,21 +141,16 @@ def _widest_steps(n_levels: int) -> np.ndarray:
 
 def _grouped(vectors: TopicVectors, n_groups: int) -> np.ndarray:
     """(K,) each topic's group: by joins, and then by moving single topics while that gains cohesion."""
-    groups, has_moved = np.unique(joined(vectors.products, vectors.sizes, n_groups), return_inverse=True)[1], True
-    sums, sizes = astuple(vectors.regrouped(groups))
+    groups, has_moved = np.unique(joined(vectors.sums @ vectors.sums.T, n_groups), return_inverse=True)[1], True
+    sums = vectors.regrouped(groups).sums
     while has_moved:
         has_moved = False
-        for topic, (own, size) in enumerate(zip(vectors.sums, vectors.sizes, strict=True)):
-            # A topic is at least 1 in size, so less is left only of a group that has no other.
-            if sizes[groups[topic]] - size < 1 / 2:
-                continue
+        for topic, own in enumerate(vectors.sums):
             sums[groups[topic]] -= own
-            sizes[groups[topic]] -= size
-            losses = sizes / (sizes + size) * np.square(sums / sizes[:, None] - own / size).sum(axis=1)
-            if losses.min() < losses[groups[topic]] - 1e-9:
-                groups[topic], has_moved = losses.argmin(), True
+            gains = np.linalg.norm(sums + own, axis=1) - np.linalg.norm(sums, axis=1)
+            if gains.max() > gains[groups[topic]] + 1e-6:
+                groups[topic], has_moved = gains.argmax(), True
             sums[groups[topic]] += own
-            sizes[groups[topic]] += size
     return groups
 
 

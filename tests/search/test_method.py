@@ -33,6 +33,14 @@ def test_finds_the_topics_and_their_number(n_topics):
     assert not model.warnings
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_long_documents_beside_plain_texts_go_to_their_own_topics(seed):
+    short, long = draw(TOPICS[:180], 6), draw(TOPICS[:12], 6, length=20, seed=1)
+    model = fit(corpus_of([short, long], (False, True)), seed=seed)
+    assert model.hyperparameters["trust"] < 1
+    assert nmi(TOPICS[:12], labels(model, long, source=1)) == pytest.approx(1)
+
+
 def test_births_reach_more_topics_than_the_search_starts_with(monkeypatch):
     monkeypatch.setattr(schedule, "TUNING", replace(TUNING, most_first_topics=8))
     assert n_found(fit(corpus_of([draw(np.arange(3000) % 30, 30)]))) == 30
