@@ -116,7 +116,7 @@ def _births(before: TopicTree, tree: TopicTree, origins: dict[int, int]) -> list
 
 def _regrouped(tree: TopicTree, vectors: TopicVectors, ids: Iterator[int]) -> TopicTree:
     """Make the levels above the clusters and the named topics anew, if the corpus has outgrown them."""
-    top = min([tree.cluster_depths.min(), *(tree.by_id[id_].level - 1 for id_ in tree.names)])
+    top = min([int(tree.cluster_depths.min()), *(tree.by_id[id_].level - 1 for id_ in tree.names)])
     group_of = distinct(tree.paths[top])[1]
     groups, old = vectors.regrouped(group_of), tree.paths[:top, np.unique(group_of, return_index=True)[1]]
     if not is_outgrown(groups, numbered(old)):

@@ -50,12 +50,13 @@ def test_a_topic_that_drifts_keeps_its_id_and_another_with_its_lesser_words_does
 
 
 @pytest.mark.slow
-def test_the_tree_is_regrouped_as_the_corpus_outgrows_its_first_batch():
+def test_the_tree_is_regrouped_as_the_corpus_outgrows_its_first_batch(tmp_path):
     model, ever, regrouped = ddmafs_spark.fit(in_families(range(5)), n_clusters=5), set(), set()
     for first in range(5, 30, 5):
         ever |= (before := set(model.topics.topic))
         kept = set(model.labels)
-        model = model.update(in_families(range(first, first + 5)))
+        model.update(in_families(range(first, first + 5))).save(tmp_path / str(first))
+        model = ddmafs_spark.load_model(tmp_path / str(first))
         sizes = model.topics.groupby("level").size().to_numpy()
         assert (sizes[1:] >= 1.5 * sizes[:-1]).all()
         assert kept < set(model.labels)
