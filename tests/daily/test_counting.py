@@ -88,6 +88,14 @@ def test_a_long_ledger_follows_its_model_through_edits_and_to_other_folders():
 
 
 @pytest.mark.usefixtures("_small_parts")
+def test_a_model_in_memory_does_not_need_the_copy_that_it_saved():
+    model = load_model("t").update(read("feb"))
+    model.save("copy")
+    shutil.rmtree("copy")
+    assert counted(model.update(read("jan", "feb", "mar"))) == 600
+
+
+@pytest.mark.usefixtures("_small_parts")
 @pytest.mark.parametrize("engine", ["driver", "rdd"])
 def test_spark_counts_once_without_fetching_the_marks(spark, monkeypatch, engine):
     monkeypatch.setattr("ddmafs_spark.pipeline.counting.MOST_FETCHED", 0)

@@ -89,7 +89,7 @@ class Ledger:
         return {_FILE: encode(self.recent.replace_schema_metadata({"parts": json.dumps(list(self.parts))}))}
 
     def written_to(self, out: Folder, spark: SparkSession | None) -> Ledger:
-        """Write the parts that an OUTPUT lacks, and return a ledger that reads them all from there."""
+        """Write the parts that an OUTPUT lacks, and return a ledger that reads from there those not in memory."""
         for name, part in self.parts.items():
             folder = out.child(f"{LEDGER}/{name}")
             if not folder.exists(_WHOLE):
@@ -100,7 +100,8 @@ class Ledger:
                     )
                 write_parquet(part, folder)
                 folder.write(_WHOLE, b"")
-        return replace(self, parts=_stored(out, list(self.parts)))
+        held = {name: part for name, part in self.parts.items() if isinstance(part, pa.Table)}
+        return replace(self, parts=_stored(out, list(self.parts)) | held)
 
 
 def _stored(out: Folder, names: list[str]) -> dict[str, Table | str]:
