@@ -119,8 +119,9 @@ def _search(corpus: Corpus, sample: Sample, settings: ModelSettings, n_floods: i
         found = _search_twice(corpus, sample, settings.seed, bounds.most, target, run)
         found = run.keep(_carried_over(on_all(2), corpus, found, bounds) if is_sampled and not target else found)
     while found.is_growing:
-        finest, is_growing = grow(on_all(1), found.finest, bounds)
-        # These sweeps are dear, so the new topics must also explain clearly more than it costs to name them.
+        finest = grow(on_all(1), found.finest, bounds)[0]
+        # These sweeps are dear, so the new topics must be many, and explain clearly more than it costs to name them.
+        is_growing = TUNING.slack * found.finest.n_topics < finest.n_topics < bounds.most
         is_growing &= finest.net_gain > found.finest.net_gain + TUNING.least_gain
         found = run.keep(replace(found, finest=finest, is_growing=is_growing))
     if is_sampled and found.wants_finest:
