@@ -88,8 +88,9 @@ def _give_birth(search: Search, level: Level) -> Level:
     """Seed about as many topics as there are, and let them take root."""
     stats = search.e_step(replace(search.m_step(level), scores_words=True))
     level = stats.level(level.prior, level.parents)
-    hosts = _hosts(level)
-    words = _seed_words(stats, hosts, max(level.n_holding, TUNING.least_births), search.rng)
+    hosts, hosted = _hosts(level)
+    marks = hosted * level.prior.word_weights * search.is_bold
+    words = _seed_words(stats, hosts, marks, max(level.n_holding, TUNING.least_births), search.rng)
     seeds = np.full(len(hosts), FREE, np.int32)
     seeds[words] = level.n_topics + np.arange(len(words))
     parents = np.r_[level.parents, level.parents[hosts[words]]]
@@ -99,29 +100,36 @@ def _give_birth(search: Search, level: Level) -> Level:
     return search.sweeps(level, 2)
 
 
-def _hosts(level: Level) -> np.ndarray:
-    """(V,) the topic whose short texts have each word most often."""
+def _hosts(level: Level) -> tuple[np.ndarray, np.ndarray]:
+    """(V,) the topic whose short texts have each word most often, and how often."""
     table = level.counts.pooled(~level.prior.is_long)
     words = np.repeat(np.arange(table.shape[0]), np.diff(table.indptr))
     most = table.max(axis=1).toarray().ravel()
     hosts, is_most = np.zeros(table.shape[0], np.int64), table.data == most[words]
     hosts[words[is_most]] = table.indices[is_most]
-    return hosts
+    return hosts, most
 
 
-def _seed_words(stats: SweepStats, hosts: np.ndarray, n_births: int, rng: np.random.Generator) -> np.ndarray:
+def _seed_words(
+    stats: SweepStats, hosts: np.ndarray, marks: np.ndarray, n_births: int, rng: np.random.Generator
+) -> np.ndarray:
     """The words that found new topics, the rarest first.
 
     The present topics give words in proportion to their sizes, so that one small, badly explained topic cannot take
-    every birth. A word that half of its topic's documents have would only found that topic again.
+    every birth. A word that half of its topic's documents have would only found that topic again. A large
+    topic also gives the word that `marks` it most, which parts two topics that are each explained fairly well.
     """
     (n_texts, lengths, scores), sizes = stats.word_scores, stats.sizes
     usual = scores.sum() / max(lengths.sum(), 1)
     # The shortfall in standard errors, blurred so that a word that has failed is not tried in every round.
     shortfalls = (usual * lengths - scores) / np.sqrt(np.maximum(n_texts, 1)) * rng.exponential(size=len(hosts))
     words = np.flatnonzero((n_texts >= TUNING.least_founders) & (2 * n_texts < sizes[hosts]))
-    words = words[np.lexsort((-shortfalls[words], hosts[words]))]
-    turns = np.arange(len(words)) - np.searchsorted(hosts[words], hosts[words])
+
+    def ranks(scores: np.ndarray) -> np.ndarray:
+        order = np.lexsort((-scores, hosts[words]))
+        return np.argsort(order) - np.searchsorted(hosts[words[order]], hosts[words])
+
+    turns = np.where((ranks(marks[words]) == 0) & (marks[words] > 0), 1 / 4, ranks(shortfalls[words]))
     chosen = words[np.lexsort((-shortfalls[words], (2 * turns + 1) / sizes[hosts[words]]))[:n_births]]
     return chosen[np.argsort(n_texts[chosen], kind="stable")]
 

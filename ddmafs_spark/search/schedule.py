@@ -157,7 +157,7 @@ def _search_twice(corpus: Corpus, sample: Sample, seed: int, most_topics: int, t
             level = grow_fully(search, level, Bounds(target or 1, most_topics))
         return merge_path(search, level, target or 2)
 
-    first, second = (Search(sample.engine(), draws.generator(seed, 0, number)) for number in (1, 2))
+    first, second = (Search(sample.engine(), draws.generator(seed, 0, number), is_bold=True) for number in (1, 2))
     level, finest, agreement = recommended(side_by_side(path, (replace(first, watch=run.add), second)), texts, target)
     return Found(level, agreement, finest if not target else level, finest.n_holding, target)
 
@@ -165,7 +165,7 @@ def _search_twice(corpus: Corpus, sample: Sample, seed: int, most_topics: int, t
 def _carried_over(search: Search, corpus: Corpus, found: Found, bounds: Bounds) -> Found:
     """What births among all texts start from, if they need any."""
     if found.finest.clarity >= TUNING.clear_alone and found.agreement >= TUNING.least_agreement:
-        return replace(found, is_growing=found.wants_finest)
+        return replace(found, finest=found.level, is_growing=True) if found.wants_finest else found
     # The sample was too thin to show the topics, and a new start finds them in fewer sweeps than births do.
     n_topics = max(found.n_in_sample, min(math.isqrt(corpus.n_documents.sum()), bounds.most))
     finest = merge_cheap(search, settle(search, corpus, found.level.prior.unlearned(), n_topics), bounds)

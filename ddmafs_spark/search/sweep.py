@@ -164,6 +164,8 @@ class Search:
         past: in an update, the stored counts of the first topics, which keep their index. A level's are the batch's.
         above: the levels that the topics lie inside.
         fineness: what the learned β is divided by. A smaller β lets smaller topics live.
+        is_bold: whether births try to part a topic by its main word. Among many texts such a part lives on though it
+            is nothing new, so a choice of level must follow.
     """
 
     engine: Engine
@@ -172,6 +174,7 @@ class Search:
     past: Counts | None = None
     above: Parameters | None = None
     fineness: float = 1.0
+    is_bold: bool = False
 
     @property
     def n_stored(self) -> int:

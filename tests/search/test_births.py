@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+from benchmarks.speed.corpus import Recipe
 from ddmafs_spark.mixture.counts import Counts
 from ddmafs_spark.mixture.loop import Run
 from ddmafs_spark.mixture.prior import Prior
@@ -11,11 +12,12 @@ from ddmafs_spark.search.sweep import Level, Search
 from tests.search.corpora import corpus_of, draw, fit, labels, nmi
 
 
-def grown(topics, first, n_sweeps=2):
+def grown(topics, first, n_sweeps=2, matrix=None, is_bold=False):
     """The sizes of the topics after a round of births and merges, from a start of the first texts in `first`."""
-    matrix, members = draw(topics, topics.max() + 1), sp.eye(first.max() + 1, format="csr")[first]
+    matrix = draw(topics, topics.max() + 1) if matrix is None else matrix
+    members = sp.eye(first.max() + 1, format="csr")[first]
     corpus, counts = corpus_of([matrix]), Counts.of([matrix[: len(first)].T @ members], np.bincount(first)[None])
-    search = Search(corpus.engine, np.random.default_rng(0))
+    search = Search(corpus.engine, np.random.default_rng(0), is_bold=is_bold)
     level = search.sweeps(Level.of(counts, Prior.of(corpus.word_counts, corpus.is_long)), n_sweeps)
     return sorted(grow(search, level, Bounds(1, 100))[0].sizes)
 
@@ -26,9 +28,23 @@ def test_a_topic_that_hides_in_another_is_split_off_and_a_scattered_one_is_gathe
     assert grown(topics, first) == pytest.approx([40, *[500] * 6], abs=8)
 
 
+def test_two_topics_in_one_are_parted_though_it_has_the_most_of_every_common_word():
+    topics, starts, words = Recipe(0, topics=40, words=20_000).draw(10_000, 10)
+    matrix = sp.csr_matrix((np.ones(len(words), np.int32), words, starts), (len(topics), 20_000))
+    matrix.sum_duplicates()
+    sizes = grown(topics, topics % 36, n_sweeps=3, matrix=matrix.sign(), is_bold=True)
+    assert sizes[-1] < 1.4 * len(topics) / 40
+
+
 def test_topics_that_are_whole_stay_so():
     topics = np.arange(3000) % 6
     assert grown(topics, topics) == pytest.approx([500] * 6, abs=8)
+
+
+@pytest.mark.parametrize("search_size", [100_000, 50_000])
+def test_many_texts_on_a_few_topics_are_not_parted_by_a_word(search_size):
+    model = fit(corpus_of([draw(np.arange(60_000) % 8, 8)]), search_size=search_size)
+    assert model.paths[model.level].max() + 1 == 8
 
 
 def test_a_topic_too_rare_for_the_sample_gets_its_own_cluster():
