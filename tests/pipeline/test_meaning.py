@@ -104,8 +104,12 @@ def test_a_text_whose_vector_is_far_from_every_topic_is_a_weak_fit(encoded):
 def test_search_finds_a_topic_by_a_word_that_only_the_encoder_knows(encoded, given):
     topic = encoded.assign([" ".join(word(1, rank) for rank in range(6))])[0].cluster
     assert encoded.search("beta").cluster.tolist() == [topic]
-    assert encoded.search(word(11, 0)).empty
     assert given.search("beta").empty
+
+
+def test_search_finds_no_cluster_by_a_word_that_all_share(posts, articles, encoder):
+    # With room for finer topics, one may gather the texts that have the most of such words, and is rightly found.
+    assert ddmafs_spark.fit(posts, long=articles, encoder=encoder, max_clusters=4).search(word(11, 0)).empty
 
 
 def test_each_distinct_text_is_encoded_once_even_if_the_run_is_interrupted(posts, encoder, seen, tmp_path, monkeypatch):
