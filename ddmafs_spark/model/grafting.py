@@ -119,7 +119,7 @@ def with_claims(model: TopicModel, prototypes: Points, weights: np.ndarray, firs
     A category that has no topic yet may take any such cluster, and the others only those from the id `first_born` on.
     """
     topics, names, counts = model.topics, list(model.categories.definitions), model.fit.counts
-    words, vectors = counts.pooled(np.ones(len(model.sources), bool)).T, vector_sums(model.fit)
+    words, vectors = model.word_counts.T, vector_sums(model.fit)
     members = model.members[[list(topics.by_id).index(one.id) for one in model.clusters]]
     cosines = Points.of(members @ words, weights, members @ vectors) @ prototypes
     is_large = counts.documents.sum(axis=0) >= LEAST_TEXTS
