@@ -58,7 +58,7 @@ def run_chain(recipe: dict[str, int], values: dict[str, Any], seed: int) -> Chai
 
     def recording(search: Search, given: Any) -> Any:
         def watch(row: loop.TraceRow) -> None:
-            searched[row.log_likelihood] = nmi(made.short_labels, likeliest(engine.blocks[0], given.means).component)
+            searched[row.log_likelihood] = nmi(made.short_labels, likeliest(engine.blocks[0], given.means))
             search.watch(row)
 
         return e_step(replace(search, watch=watch), given)

@@ -72,14 +72,18 @@ def label(
     return Labels(clusters, components, probabilities, np.where(is_scored, lifts, 0), others, other_shares)
 
 
-def likeliest(block: Block, parameters: Parameters) -> Labels:
-    """Label a block with each component as a cluster of its own."""
-    return label(block, parameters, np.arange(parameters.n_components), np.ones(len(parameters.is_long)))
+def likeliest(block: Block, parameters: Parameters) -> np.ndarray:
+    """(D,) int32, the component that the best topic of each level in turn leads to. Pins do not count."""
+    topics = np.zeros(len(block), np.int32)
+    for depth, level in enumerate(parameters.levels):
+        for first, scores in topic_scores(block, weighted(block, level), level, parents=topics if depth else None):
+            topics[first : first + len(scores)] = scores.argmax(axis=1)
+    return topics
 
 
 def count_labelled(blocks: Iterable[Block], parameters: Parameters) -> Counts:
     """An engine's task: count the documents under their likeliest components."""
-    return count(blocks, lambda block: likeliest(block, parameters).component, shape_of(parameters))
+    return count(blocks, lambda block: likeliest(block, parameters), shape_of(parameters))
 
 
 def _descended(levels: list[Parameters], scores: list[np.ndarray], temperature: float, picks: np.ndarray) -> np.ndarray:

@@ -103,12 +103,13 @@ def weighted(block: Block, parameters: Parameters) -> Weighted:
 
 
 def topic_scores(
-    block: Block, documents: Weighted, parameters: Parameters, widest: int = 0
+    block: Block, documents: Weighted, parameters: Parameters, widest: int = 0, parents: np.ndarray | None = None
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Score a few documents at a time at one level: the first one's position, and their (n, K) float32 scores.
 
     A score is log θ plus the log likelihood, less the background's, which all topics share. The array is used again
     for the next documents. Levels that are given the same `widest` number of topics take the same documents in turn.
+    Given each document's topic in the level above, as `parents`, all but that one's children score minus infinity.
     """
     n_topics, precision, terms = parameters.n_topics, parameters.precisions[block.source], _terms(block, parameters)
     size = max(CHUNK_SCORES // max(n_topics, widest), LEAST_CHUNK)
@@ -123,6 +124,8 @@ def topic_scores(
             vectors = block.vectors[first : first + size]
             products, scale = vectors.astype(F32) @ centres, F32(precision / (UNIT * CENTRE_UNIT))
             add_vectors(products, vectors.any(axis=1), scale, costs, scores)
+        if parents is not None:
+            np.putmask(scores, parents[first : first + size, None] != parameters.parents, -np.inf)
         yield first, scores
 
 

@@ -46,7 +46,7 @@ class Tuning:
     # The share of its last step by which a sweep starts further on. More converges sooner, and is noisier.
     momentum: float = 0.9
     # Sweeps of the recommended level over all texts, after a sample. Fewer leave more vague topics.
-    last_sweeps: int = 14
+    last_sweeps: int = 15
     # The fewest and the most exact sweeps. They have settled when their score rises by less than this share.
     least_exact_sweeps: int = 7
     most_exact_sweeps: int = 40

@@ -262,7 +262,7 @@ class Labeller:
         """(D,) each text's likeliest component, whatever its pin."""
         found = np.zeros(len(texts.source), np.int32)
         for rows, block in texts.blocks():
-            found[rows] = likeliest(block, self.parameters).component
+            found[rows] = likeliest(block, self.parameters)
         return found
 
     def place(self, piece: pa.Table) -> Placed:

@@ -23,10 +23,15 @@ from ddmafs_spark.search.merges import Bounds, merge_cheap
 from ddmafs_spark.search.sweep import Level, Search, SweepStats
 
 
-def random_start(search: Search, corpus: Corpus, prior: Prior, parents: np.ndarray) -> Level:
-    """Deal the documents into topics with these sorted parents, and sweep until the topics have begun to form."""
+def random_start(
+    search: Search, corpus: Corpus, prior: Prior, parents: np.ndarray, ranks: np.ndarray | None = None
+) -> Level:
+    """Deal the documents into topics with these sorted parents, and sweep until the topics have begun to form.
+
+    Given the (V,) `ranks` of the words, documents whose first word by rank is the same are dealt together.
+    """
     shape = len(corpus.is_long), corpus.n_words, len(parents), corpus.n_dimensions
-    counts = search.engine.run(_deal, (shape, search.above, np.bincount(parents), draws.salt(search.rng)))
+    counts = search.engine.run(_deal, (shape, search.above, np.bincount(parents), ranks, draws.salt(search.rng)))
     return search.sweeps(replace(Level.of(counts, prior), parents=parents), TUNING.first_sweeps)
 
 
@@ -34,6 +39,17 @@ def settle(search: Search, corpus: Corpus, prior: Prior, n_topics: int) -> Level
     """A first level from a random start, with all that is learned of the prior."""
     level = _weigh_sources(search, random_start(search, corpus, prior, np.zeros(n_topics, np.int32)))
     return search.sweeps(level, 2 * TUNING.sweeps)
+
+
+def settle_anew(search: Search, corpus: Corpus, learned: Prior, n_topics: int) -> Level:
+    """The same after an earlier search. Each document is dealt by one of its words, drawn by what that told there.
+
+    Among very many texts, topics that were dealt them one by one are nearly alike, and take twice as long to part.
+    """
+    draw = search.rng.exponential(size=corpus.n_words) / np.square(learned.word_weights)
+    ranks, parents = np.argsort(np.argsort(draw)), np.zeros(n_topics, np.int32)
+    level = _weigh_sources(search, random_start(search, corpus, learned.unlearned(), parents, ranks))
+    return search.sweeps(level, TUNING.sweeps)
 
 
 def grow(search: Search, level: Level, bounds: Bounds) -> tuple[Level, bool]:
@@ -54,13 +70,18 @@ def grow_fully(search: Search, level: Level, bounds: Bounds) -> Level:
     return level
 
 
-def _deal(blocks: Iterable[Block], shared: tuple[Shape, Parameters | None, np.ndarray, np.uint64]) -> Counts:
-    shape, above, n_children, salt = shared
+def _deal(
+    blocks: Iterable[Block], shared: tuple[Shape, Parameters | None, np.ndarray, np.ndarray | None, np.uint64]
+) -> Counts:
+    shape, above, n_children, ranks, salt = shared
     firsts = np.cumsum(n_children) - n_children
 
     def pick(block: Block) -> np.ndarray:
-        parent = likeliest(block, above).component if above else 0
-        return firsts[parent] + (draws.uniforms(block.keys, salt) * n_children[parent]).astype(np.int32)
+        parent, keys = likeliest(block, above) if above else 0, block.keys.copy()
+        if ranks is not None:
+            has_words = np.diff(block.indptr) > 0
+            keys[has_words] = np.minimum.reduceat(ranks[block.words], block.indptr[:-1][has_words])
+        return firsts[parent] + (draws.uniforms(keys, salt) * n_children[parent]).astype(np.int32)
 
     return count(blocks, pick, shape)
 
@@ -129,6 +150,7 @@ def _seed_words(
         order = np.lexsort((-scores, hosts[words]))
         return np.argsort(order) - np.searchsorted(hosts[words[order]], hosts[words])
 
+    # A topic's main word takes its turn between the worst explained word and the next.
     turns = np.where((ranks(marks[words]) == 0) & (marks[words] > 0), 1 / 4, ranks(shortfalls[words]))
     chosen = words[np.lexsort((-shortfalls[words], (2 * turns + 1) / sizes[hosts[words]]))[:n_births]]
     return chosen[np.argsort(n_texts[chosen], kind="stable")]

@@ -10,7 +10,7 @@ from ddmafs_spark.errors import UserError
 from ddmafs_spark.kernels.lifts import sparse_cells, with_cells
 from ddmafs_spark.mixture.counts import Counts
 from ddmafs_spark.mixture.data import Block, Corpus
-from ddmafs_spark.mixture.labels import count_labelled, likeliest
+from ddmafs_spark.mixture.labels import count_labelled, label
 from ddmafs_spark.mixture.parameters import Parameters
 from ddmafs_spark.mixture.tuning import TUNING
 from ddmafs_spark.search.sample import Sample
@@ -68,7 +68,7 @@ def _spare_texts(
     """Source, component, words and counts of the sets of words that a cluster can spare, the worst-fitting first."""
     groups: dict[tuple[int, bytes], list[tuple[float, int, np.ndarray, np.ndarray]]] = {}
     for block in blocks:
-        found = likeliest(block, parameters)
+        found = label(block, parameters, np.arange(parameters.n_components), np.ones(len(parameters.is_long)))
         for d in np.flatnonzero(np.diff(block.indptr)):
             cells = slice(block.indptr[d], block.indptr[d + 1])
             text = found.score[d], found.component[d], block.words[cells], block.counts[cells]

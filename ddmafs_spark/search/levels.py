@@ -78,7 +78,7 @@ def with_finer_levels(
         n_above, means = above.n_components, level.means(settings.alpha, above.is_discriminative)
         deeper = Parameters.stacked([*above.levels, replace(means, parents=level.parents)])
         deeper, theirs = without_unused(deeper, corpus.engine.run(count_labelled, deeper))
-        if TUNING.slack * deeper.n_components >= TUNING.least_spacing * n_above:
+        if _is_spaced(deeper.n_components, n_above):
             above, counts, prior = deeper, theirs, level.prior
         if TUNING.growing * deeper.n_components < TUNING.most_spacing * n_above:
             break
@@ -112,19 +112,26 @@ def _divided(
     level = on_sample.sweeps(without_small(on_sample, level, TUNING.least_leaf), 1)
 
     undivided = level.merged(np.unique(level.parents, return_index=True)[1][level.parents])
-    fine, coarse = (on_sample.sweeps(one, 1, hears_sizes=True).gain for one in (level, undivided))
-    if fine < coarse + TUNING.least_gain:
+    fine, coarse = (on_sample.sweeps(one, 1, hears_sizes=True) for one in (level, undivided))
+    if fine.gain < coarse.gain + TUNING.least_gain:
         return None
     # Topics that stood by themselves may hide more.
     if level.n_topics > TUNING.growing * least:
         return grow_fully(search, level, bounds)
-    return level if sample.is_whole else search.sweeps(level, TUNING.sweeps)
+    if sample.is_whole:
+        return level
+    return search.sweeps(level, TUNING.sweeps) if _is_spaced(fine.n_holding, n_parents) else None
+
+
+def _is_spaced(n_topics: int, n_above: int) -> bool:
+    """Whether so many topics are enough for a level of their own."""
+    return TUNING.slack * n_topics >= TUNING.least_spacing * n_above
 
 
 def _labels(level: Level, blocks: Sequence[Block]) -> np.ndarray:
     """Each document's likeliest topic."""
     means = level.means()
-    return np.concatenate([likeliest(block, means).component for block in blocks])
+    return np.concatenate([likeliest(block, means) for block in blocks])
 
 
 def _gains(path: Sequence[Level], texts: Sequence[Block]) -> list[float]:

@@ -17,17 +17,19 @@ from ddmafs_spark.mixture.posterior import spread_by_words, temperatures
 from ddmafs_spark.mixture.prior import Prior
 from ddmafs_spark.mixture.threads import side_by_side
 from ddmafs_spark.mixture.tuning import TUNING
-from ddmafs_spark.search.births import grow, grow_fully, settle
+from ddmafs_spark.search.births import grow, grow_fully, settle, settle_anew
 from ddmafs_spark.search.diagnostics import warnings_about
 from ddmafs_spark.search.fixed_k import as_many_as
 from ddmafs_spark.search.floods import find_floods, set_aside, with_floods
 from ddmafs_spark.search.levels import recommended, with_finer_levels, without_unused
-from ddmafs_spark.search.merges import Bounds, merge_cheap, merge_path
+from ddmafs_spark.search.merges import Bounds, merge_cheap, merge_path, without_small
 from ddmafs_spark.search.sample import Sample
 from ddmafs_spark.search.sweep import Level, Search
 from ddmafs_spark.search.tree import TopicVectors, broader_levels
 
 SEARCHING, SWEEPING, DIVIDING = "Step 1 of 3, searching", "Step 2 of 3, sweeping all texts", "Step 3 of 3, finer topics"
+# About what a new start or a round of births takes, with its merges.
+ROUND_SWEEPS = 2 * TUNING.first_sweeps
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,14 @@ class Found:
     is_growing: bool = False
 
     @property
+    def is_thin(self) -> bool:
+        """Whether the sample showed only a few of the topics that all texts have."""
+        return self.finest.n_holding > TUNING.least_spacing * self.n_in_sample
+
+    @property
     def wants_finest(self) -> bool:
-        """Whether the sample chose about its finest level, or saw too few of the topics to choose by."""
-        spacing = TUNING.least_spacing
-        return spacing * self.level.n_holding > self.n_in_sample or self.finest.n_holding > spacing * self.n_in_sample
+        """Whether the sample chose about its finest level, or was too thin to choose by."""
+        return TUNING.least_spacing * self.level.n_holding > self.n_in_sample or self.is_thin
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,7 @@ class Sampling:
     clarity: float
     agreement: float
     target: int
+    is_thin: bool
 
 
 def fit(corpus: Corpus, settings: ModelSettings, run: Run) -> Fit:
@@ -93,9 +100,11 @@ def fit(corpus: Corpus, settings: ModelSettings, run: Run) -> Fit:
     warnings = warnings_about(counts.documents, corpus, settings, state.clarity, agreement)
 
     run.begin(DIVIDING)
-    broader = broader_levels(TopicVectors.of(counts, level.prior.word_weights))
-    below = Search(sample.engine() if sample.is_whole else rest.engine, run.rng(settings.seed), above=parameters)
-    parameters, counts, prior = with_finer_levels(below, corpus, sample, settings, counts, level.prior)
+    broader, prior = broader_levels(TopicVectors.of(counts, level.prior.word_weights)), level.prior
+    # A sample that could not show these topics cannot show finer ones.
+    if not state.is_thin:
+        below = Search(sample.engine() if sample.is_whole else rest.engine, run.rng(settings.seed), above=parameters)
+        parameters, counts, prior = with_finer_levels(below, corpus, sample, settings, counts, prior)
 
     paths = np.vstack([broader[:, parameters.paths[0]], parameters.paths])
     learned = {"omega": float(chain.gamma_mean.mean()), "clarity": state.clarity, "agreement": state.agreement}
@@ -107,19 +116,20 @@ def _search(corpus: Corpus, sample: Sample, settings: ModelSettings, n_floods: i
     """Find the recommended level on the driver and, if that has only a sample, go on among all texts."""
     bounds, is_sampled = Bounds(1, settings.cluster_limit - n_floods), not sample.is_whole
 
-    def on_all(n_rounds: int = 0) -> Search:
-        # A round of births and merges takes about as many sweeps as a random start.
-        n_last = TUNING.last_sweeps + (settings.iterations or TUNING.least_exact_sweeps)
-        run.begin(SWEEPING, 2 * TUNING.first_sweeps * n_rounds + n_last)
+    def on_all(n_sweeps: int = 0) -> Search:
+        """Begin a step among all texts that takes about so many sweeps."""
+        run.begin(SWEEPING, n_sweeps + TUNING.last_sweeps + (settings.iterations or TUNING.least_exact_sweeps))
         return Search(corpus.engine, run.rng(settings.seed), run.add)
 
     found = run.resumed(Found)
     if not found:
         target = settings.n_clusters - n_floods if settings.n_clusters else 0
         found = _search_twice(corpus, sample, settings.seed, bounds.most, target, run)
-        found = run.keep(_carried_over(on_all(2), corpus, found, bounds) if is_sampled and not target else found)
+        found = run.keep(
+            _carried_over(on_all(ROUND_SWEEPS), corpus, found, bounds) if is_sampled and not target else found
+        )
     while found.is_growing:
-        finest = grow(on_all(1), found.finest, bounds)[0]
+        finest = grow(on_all(ROUND_SWEEPS), found.finest, bounds)[0]
         # These sweeps are dear, so the new topics must be many, and explain clearly more than it costs to name them.
         is_growing = TUNING.slack * found.finest.n_topics < finest.n_topics < bounds.most
         is_growing &= finest.net_gain > found.finest.net_gain + TUNING.least_gain
@@ -132,10 +142,9 @@ def _search(corpus: Corpus, sample: Sample, settings: ModelSettings, n_floods: i
         found = _search_twice(corpus, sample, settings.seed, bounds.most, target, run)
     level = found.level
     if is_sampled:
-        # The topics' sizes count now, which empties those that only gathered vague texts.
-        level = on_all().sweeps(level, TUNING.last_sweeps, hears_sizes=not found.target)
+        level = on_all().sweeps(level, TUNING.last_sweeps) if found.target else _sizes_heard(on_all(), level)
     chain = Chain.start(level.prior, level.means(settings.alpha), level.counts)
-    return Sampling(chain, found.level.clarity, found.agreement, found.target)
+    return Sampling(chain, found.level.clarity, found.agreement, found.target, found.is_thin)
 
 
 def _search_twice(corpus: Corpus, sample: Sample, seed: int, most_topics: int, target: int, run: Run) -> Found:
@@ -167,6 +176,19 @@ def _carried_over(search: Search, corpus: Corpus, found: Found, bounds: Bounds) 
     if found.finest.clarity >= TUNING.clear_alone and found.agreement >= TUNING.least_agreement:
         return replace(found, finest=found.level, is_growing=True) if found.wants_finest else found
     # The sample was too thin to show the topics, and a new start finds them in fewer sweeps than births do.
-    n_topics = max(found.n_in_sample, min(math.isqrt(corpus.n_documents.sum()), bounds.most))
-    finest = merge_cheap(search, settle(search, corpus, found.level.prior.unlearned(), n_topics), bounds)
-    return replace(found, finest=finest, is_growing=True)
+    # It has some to spare, so births need follow only if those stand too.
+    n_expected = max(found.n_in_sample, math.isqrt(corpus.n_documents.sum()))
+    n_first = min(math.ceil(TUNING.slack * n_expected), bounds.most)
+    finest = merge_cheap(search, settle_anew(search, corpus, found.level.prior, n_first), bounds)
+    return replace(found, finest=finest, is_growing=n_expected < finest.n_topics < bounds.most)
+
+
+def _sizes_heard(search: Search, level: Level) -> Level:
+    """Sweeps in which the topics' sizes count, which empties those that only gathered vague texts.
+
+    Plain topics keep their sizes, and need only the first few.
+    """
+    heard = search.sweeps(level, TUNING.sweeps, hears_sizes=True)
+    if heard.entropy < level.entropy - TUNING.least_gain:
+        heard = search.sweeps(without_small(search, heard, 1), TUNING.last_sweeps - TUNING.sweeps, hears_sizes=True)
+    return without_small(search, heard, 1)

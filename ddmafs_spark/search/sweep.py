@@ -261,10 +261,8 @@ def _vote_on(block: Block, documents: Weighted, given: SweepInput) -> tuple[np.n
     votes, best, nats = np.empty((size, VOTES), np.int32), np.full(size, FREE, np.int32), np.empty((size, 2), np.int64)
     power = TUNING.long_sharpness if means.is_long[source] else TUNING.sharpness
     own = block.counts, block.vectors, F32(given.strengths[source]), F32(means.precisions[source])
-    parent = likeliest(block, given.above).component if given.above else None
-    for first, scores in topic_scores(block, documents, means):
-        if parent is not None:
-            np.putmask(scores, parent[first : first + len(scores), None] != means.parents, -np.inf)
+    parents = likeliest(block, given.above) if given.above else None
+    for first, scores in topic_scores(block, documents, means, parents=parents):
         leave_out(documents, own, first, given.leave_out, F32(TUNING.margin / power), scores)
         cast_votes(scores, power, block.keys[first:], given.salt, (votes[first:], best[first:], nats[first:]))
     return votes, best, nats

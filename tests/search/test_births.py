@@ -4,10 +4,13 @@ import scipy.sparse as sp
 
 from benchmarks.speed.corpus import Recipe
 from ddmafs_spark.mixture.counts import Counts
+from ddmafs_spark.mixture.data import Block
 from ddmafs_spark.mixture.loop import Run
 from ddmafs_spark.mixture.prior import Prior
-from ddmafs_spark.search.births import grow
-from ddmafs_spark.search.merges import Bounds
+from ddmafs_spark.mixture.tuning import TUNING
+from ddmafs_spark.search.births import _deal, grow, settle
+from ddmafs_spark.search.merges import Bounds, merge_cheap
+from ddmafs_spark.search.schedule import _sizes_heard
 from ddmafs_spark.search.sweep import Level, Search
 from tests.search.corpora import corpus_of, draw, fit, labels, nmi
 
@@ -100,3 +103,25 @@ def test_four_times_the_plain_topics_take_less_than_twice_the_sweeps():
     for n_topics, run in runs.items():
         fit(corpus_of([draw(np.arange(40 * n_topics) % n_topics, n_topics)]), run)
     assert len(runs[200].trace) < 2 * len(runs[50].trace)
+
+
+def test_texts_that_share_their_first_word_by_rank_are_dealt_together():
+    words, nothing = np.arange(900) % 3, sp.csr_matrix((100, 53))
+    matrix = sp.hstack([sp.eye(50, format="csr")[np.arange(900) % 50], sp.eye(3, format="csr")[words]])
+    block = Block.of(sp.vstack([nothing[:50], matrix, nothing[50:]]), vectors=np.ones((1000, 1)))
+    ranks = np.r_[np.arange(3, 53), 0, 1, 2]
+    counts = _deal([block], ((1, 53, 500, 1), None, np.array([500]), ranks, np.uint64(0)))
+    assert counts.words[0][50:].getnnz(axis=1).tolist() == [1, 1, 1]
+    assert np.count_nonzero(counts.documents) > 80, "Texts with only a vector are dealt one by one."
+
+
+def test_plain_topics_need_few_sweeps_in_which_their_sizes_count():
+    corpus, run = corpus_of([draw(np.arange(20_000) % 8, 8)]), Run()
+    level = settle(
+        Search(corpus.engine, np.random.default_rng(0)), corpus, Prior.of(corpus.word_counts, corpus.is_long), 40
+    )
+    search = Search(corpus.engine, np.random.default_rng(0), run.add)
+    level = merge_cheap(search, level, Bounds(1, 100))
+    before = len(run.trace)
+    assert _sizes_heard(search, level).n_topics == 8
+    assert len(run.trace) - before == TUNING.sweeps
