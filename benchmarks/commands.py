@@ -1,4 +1,4 @@
-"""Time each command from start to exit, in process, and the labelling of one text in Python.
+"""Time each command from start to exit, in process.
 
 python -m benchmarks.commands DATA [--corpora bbc reddit250k]
 
@@ -11,13 +11,11 @@ import subprocess
 import sys
 import tempfile
 import time
-import timeit
 from pathlib import Path
 
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-import ddmafs_spark
 from benchmarks.harness import print_table
 
 
@@ -46,10 +44,7 @@ def times(corpus: Path, scratch: Path) -> dict[str, str]:
         "`edit --rename`": ["edit", "--model", model, "--out", model, "--rename", "0=First"],
         "`update` with 100 rows": ["update", "--model", model, "--short", few, "--out", model],
     }
-    found = {title: seconds(scratch, *arguments) for title, arguments in commands.items()}
-    loaded, text = ddmafs_spark.load_model(model), texts["text"][:1].to_pylist()
-    latency = min(timeit.repeat(lambda: loaded.assign(text), number=20)) / 20
-    return {**found, "`model.assign` of one text": f"{1000 * latency:.1f} ms"}
+    return {title: seconds(scratch, *arguments) for title, arguments in commands.items()}
 
 
 if __name__ == "__main__":

@@ -19,9 +19,6 @@ from benchmarks.speed.corpus import MILLION, Recipe, scaled_recipe
 from ddmafs_spark.encoder.loading import load_encoder
 from ddmafs_spark.mixture.agreement import agreement, contingency
 
-# The peer encodes one text in this many, and its time is scaled.
-ENCODED_EVERY = 20
-
 
 @dataclass(frozen=True)
 class Jobs:
@@ -31,11 +28,9 @@ class Jobs:
     data: Path
 
     def reddit(self) -> dict[str, Any]:
-        """`reddit1m` with words, in process and on Spark, and how long sentence-transformers takes to encode it."""
+        """`reddit1m` with words, in process and on Spark."""
         short = self.data / "reddit1m" / "short.parquet"
         found = {"fit": self._ddmafs("fit", "reddit", "--short", short), **self._quality("reddit", short)}
-        self._peer("encode", "encode.json", short, ENCODED_EVERY)
-        found["encoding"] = ENCODED_EVERY * json.loads((self.work / "encode.json").read_text())
         return {**found, "rdd": self._probed("reddit-rdd", "--short", short)}
 
     def vectors(self) -> dict[str, Any]:
@@ -60,8 +55,8 @@ class Jobs:
         first = self._turn(short)
         found: dict[str, Any] = {"mllib": self._peer("mllib", "mllib/assignments", short)}
         # The machine's speed drifts, so the short commands run on both sides of the long one.
-        turns = [first, self._turn(short), self._turn(short)]
-        found |= {name: np.median([turn[name] for turn in turns]) for name in first}
+        turns = [first, self._turn(short)]
+        found |= {name: np.mean([turn[name] for turn in turns]) for name in first}
         found |= {"turns": turns, **self._quality("million", short)}
         found["mllib_nmi"] = agreement(contingency(*self._labels("mllib", short)[:2])).nmi
         pairs = ("mllib", "fit"), ("mllib", "fit_rdd"), ("assign_rdd", "split")

@@ -2,10 +2,8 @@
 
 import contextlib
 import io
-import json
 import sys
 import time
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -49,16 +47,6 @@ def tweetopic_seconds(matrix: Any, sweeps: int) -> float:
     return time.perf_counter() - started
 
 
-def encode(out: str, short: str, every: str) -> None:
-    """Encode one text in `every` with sentence-transformers, and save the seconds. Loading is left out."""
-    from sentence_transformers import SentenceTransformer
-
-    texts = pq.read_table(short)["text"].to_pylist()[:: int(every)]
-    model, started = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu"), time.perf_counter()
-    model.encode(texts)
-    Path(out).write_text(json.dumps(time.perf_counter() - started))
-
-
 def evoc(out: str, short: str) -> None:
     """Cluster the column `vector`, and save each layer with its outliers given to the nearest cluster."""
     from evoc import EVoC
@@ -74,4 +62,4 @@ def evoc(out: str, short: str) -> None:
 
 
 if __name__ == "__main__":
-    {peer.__name__: peer for peer in (split, mllib, encode, evoc)}[sys.argv[1]](*sys.argv[2:])
+    {peer.__name__: peer for peer in (split, mllib, evoc)}[sys.argv[1]](*sys.argv[2:])
