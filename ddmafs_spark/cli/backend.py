@@ -8,7 +8,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from ddmafs_spark.config.job import Job
 from ddmafs_spark.config.output import OutputSettings
@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 MEMORY_WITH_VECTORS = 4
 # The same for each row of the assignments that an edit rewrites.
 MEMORY_FOR_A_ROW = 1000
+# Whose tables a command needs: the latest run's, also the history's, or also the copies of Parquet tables in a catalog.
+Reach = Literal["latest", "history", "copies"]
 
 
 @dataclass(frozen=True)
@@ -74,21 +76,20 @@ def to_open(path: str | None) -> Needs:
     return Needs(f"{path} is a remote path") if path and is_remote(path) else Needs()
 
 
-def to_read_tables(path: str, assignments: bool = False, to_erase: bool = False) -> Needs:
+def to_read_tables(path: str, assignments: bool = False, reach: Reach = "latest") -> Needs:
     """What it takes to read the tables of an OUTPUT. Only a session can tell the format of a remote one."""
     if (needs := Needs(given_session()) | to_open(path)).reason:
         return needs
     run = open_run(path, None)
     if assignments and run.layout.is_plain and run.n_rows * MEMORY_FOR_A_ROW > machine_bytes():
         return Needs(f"{run.n_rows:,} assignments are too many for memory")
-    return _for_tables(run, to_erase)
+    return _for_tables(run, reach)
 
 
-def _for_tables(run: Run, to_erase: bool) -> Needs:
-    """Erasing also reaches the tables of the history's runs, and the copies of Parquet tables in a catalog."""
-    layouts = [run.layout, *map(Layout.of, history.records(run.folder).values() if to_erase else ())]
+def _for_tables(run: Run, reach: Reach) -> Needs:
+    layouts = [run.layout, *map(Layout.of, () if reach == "latest" else history.records(run.folder).values())]
     in_catalog = any(layout.schema for layout in layouts)
-    if all(layout.is_plain for layout in layouts) and not (to_erase and in_catalog):
+    if all(layout.is_plain for layout in layouts) and not (reach == "copies" and in_catalog):
         return Needs()
     return Needs(f"the tables of {run.folder.uri} are in Delta or a catalog", delta=True, catalog=in_catalog)
 
@@ -127,12 +128,12 @@ def open_backend(needs: Needs) -> Iterator["Backend"]:
 
 
 @contextmanager
-def open_tables(path: str, to_erase: bool = False) -> Iterator[Run]:
+def open_tables(path: str, reach: Reach = "latest") -> Iterator[Run]:
     """A run whose tables can be read. A session gets Delta only if they turn out to need it."""
-    needs = to_read_tables(path, to_erase=to_erase)
+    needs = to_read_tables(path, reach=reach)
     with open_backend(needs) as backend:
         run = open_run(path, backend.spark)
-        further = _for_tables(run, to_erase)
+        further = _for_tables(run, reach)
         if needs.delta or not further.reason:
             yield run
             return

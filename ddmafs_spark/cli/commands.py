@@ -97,7 +97,7 @@ def export(arguments: Namespace) -> None:
     from ddmafs_spark.io.export import export_run
     from ddmafs_spark.report.formatting import counted
 
-    with open_tables(arguments.output) as found:
+    with open_tables(arguments.output, "history" if arguments.all_runs else "latest") as found:
         written = export_run(found, arguments.to, arguments.rows, arguments.all_runs)
     lines = [f"Wrote {counted(written, 'row' if arguments.rows else 'topic')} to {arguments.to}"]
     if arguments.rows and not arguments.all_runs and found.layout.sequence > 1:
@@ -131,7 +131,7 @@ def erase_history(arguments: Namespace) -> None:
     from ddmafs_spark.io.output.erase import erase_history
     from ddmafs_spark.report.formatting import counted
 
-    with open_tables(arguments.output, to_erase=True) as found:
+    with open_tables(arguments.output, "copies") as found:
         erased = erase_history(arguments.output, found.spark)
     _print([f"Erased {counted(erased, 'earlier run')}. Run {found.record['run_id']} is left."])
 

@@ -57,8 +57,11 @@ class Found:
 
     @property
     def wants_finest(self) -> bool:
-        """Whether the sample chose about its finest level, or was too thin to choose by."""
-        return TUNING.least_spacing * self.level.n_holding > self.n_in_sample or self.is_thin
+        """Whether the sample was too thin to choose by, or left no room for a level between its choice and its finest.
+
+        A sample leans to broad topics, since it has few texts for each of the narrow ones.
+        """
+        return TUNING.least_spacing**2 * self.level.n_holding > self.n_in_sample or self.is_thin
 
 
 @dataclass(frozen=True)

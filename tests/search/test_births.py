@@ -10,7 +10,7 @@ from ddmafs_spark.mixture.prior import Prior
 from ddmafs_spark.mixture.tuning import TUNING
 from ddmafs_spark.search.births import _deal, grow, settle
 from ddmafs_spark.search.merges import Bounds, merge_cheap
-from ddmafs_spark.search.schedule import _sizes_heard
+from ddmafs_spark.search.schedule import Found, _sizes_heard
 from ddmafs_spark.search.sweep import Level, Search
 from tests.search.corpora import corpus_of, draw, fit, labels, nmi
 
@@ -125,3 +125,9 @@ def test_plain_topics_need_few_sweeps_in_which_their_sizes_count():
     before = len(run.trace)
     assert _sizes_heard(search, level).n_topics == 8
     assert len(run.trace) - before == TUNING.sweeps
+
+
+@pytest.mark.parametrize(("n_chosen", "n_finest", "wanted"), [(81, 240, True), (19, 240, False), (19, 500, True)])
+def test_all_texts_take_the_finest_level_unless_a_full_sample_chose_a_far_broader_one(n_chosen, n_finest, wanted):
+    chosen, finest = (Level(None, None, None, np.ones(n_topics)) for n_topics in (n_chosen, n_finest))
+    assert Found(chosen, 0.8, finest, n_in_sample=240, target=0).wants_finest == wanted

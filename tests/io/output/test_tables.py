@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -87,6 +88,17 @@ def test_erasing_the_history_reaches_parquet_tables_in_a_catalog(spark, out, pub
     assert "Erased 1 earlier run" in capsys.readouterr().out
     held = [run_ids(spark.table(name)) for name in ("left_behind.assignments", "copied.changes", "copied.assignments")]
     assert held == [[], [], ["two", "two"]]
+
+
+def test_an_export_of_all_runs_asks_for_spark_if_an_earlier_one_is_in_delta(spark, out, publish, monkeypatch):
+    def labelled(name):
+        return {"assignments": pa.table({"id": [name], "source": ["short"], "cluster": [0]})}
+
+    publish(out, "one", spark, tables=labelled("a"), format="delta", out_tables="moved_from")
+    publish(out, "two", spark, tables=labelled("b"))
+    monkeypatch.setattr("ddmafs_spark.cli.backend.given_session", lambda: None)
+    main(["export", str(out), "--rows", "--all-runs", "--to", str(out.parent / "rows.csv")])
+    assert sorted(pd.read_csv(out.parent / "rows.csv")["run_id"]) == ["one", "two"]
 
 
 def test_delta_tables_in_a_catalog_are_shared_by_outputs(spark, tmp_path, publish):
