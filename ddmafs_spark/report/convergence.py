@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ddmafs_spark.mixture.tuning import TUNING
 from ddmafs_spark.report.formatting import counted
 
 # Fewer sampling sweeps than this cannot be split into halves that mean anything.
 _LEAST_SWEEPS = 4
-# A drift counts when it is both this share of the log likelihood, and this many times the noise between sweeps.
-# Lower values catch slower drifts, and raise alarms over changes that move almost no text.
-_DRIFT_SHARE, _DRIFT_DEVIATIONS = 0.002, 3
+# A drift counts when it is this many times the noise between sweeps. Less raises alarms over changes that move no text.
+_DRIFT_DEVIATIONS = 3
 # The chain starts at a peak of the likelihood, so it may fall by this share.
 _FALL_SHARE = 0.01
 # The number of large clusters may wander by one, or by this share.
@@ -38,6 +38,9 @@ def verdict(trace: Sequence[Mapping[str, Any]]) -> Verdict | None:
     sampled = [row for row in trace if row["phase"] == "sample"]
     if not sampled:
         return None
+    if trace[0]["phase"] == "search":
+        # The default method sweeps until its last few agree. What rose before them is why it went on.
+        sampled = sampled[-2 * TUNING.sweeps :]
     sweeps, cure = f"its last {counted(len(sampled), 'sweep')}", "Fit again with a higher --iterations."
     if len(sampled) < _LEAST_SWEEPS:
         return Verdict("unknown", "The fit was too short to tell whether it had settled.")
@@ -55,5 +58,5 @@ def _drift(values: np.ndarray) -> float:
     """How far the second half lies from the first, or 0 if that is too little to matter or to tell from noise."""
     early, late = np.array_split(values, 2)
     drift, noise = late.mean() - early.mean(), np.diff(values).std() / np.sqrt(2)
-    share = _DRIFT_SHARE if drift > 0 else _FALL_SHARE
+    share = TUNING.settled if drift > 0 else _FALL_SHARE
     return float(drift) if abs(drift) > max(share * abs(late.mean()), _DRIFT_DEVIATIONS * noise) else 0.0

@@ -1,16 +1,25 @@
+from dataclasses import asdict
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from ddmafs_spark.config.model import ModelSettings
+from ddmafs_spark.mixture.chain import sweeps_left
+from ddmafs_spark.mixture.loop import TraceRow
 from ddmafs_spark.report.convergence import unsettled, verdict
 from tests.report.runs import trace
 
 NOISE = np.random.default_rng(0).normal(0, 30, 40)
+SEARCH = trace(range(-9000, -5000, 100), phase="search")
 
 
 @pytest.mark.parametrize(
     ("rows", "state", "words"),
     [
-        (trace(range(-9000, -5000, 100), phase="search") + trace(NOISE - 5000), "settled", "last 40 sweeps"),
+        (trace(NOISE - 5000), "settled", "last 40 sweeps"),
+        (SEARCH + trace(NOISE - 5000), "settled", "last 6 sweeps"),
+        (SEARCH + trace(range(-5370, -5000, 10)), "moving", "still improving"),
         (trace(np.arange(40) - 1e6), "settled", "steady"),
         (trace(1e6 - 200 * np.arange(40)), "settled", "steady"),
         (trace(NOISE - 5000 + 20 * np.arange(40)), "moving", "still improving"),
@@ -24,6 +33,15 @@ def test_verdict(rows, state, words):
     assert found.state == state
     assert words in found.text
     assert unsettled(rows) == [found.text] * (state == "moving")
+
+
+@pytest.mark.parametrize("n_rising", [4, 12, 30])
+def test_a_chain_that_stopped_by_itself_has_settled(n_rising):
+    rising = np.minimum(np.arange(40) - n_rising, 0) * 10 - 5000
+    rows = [TraceRow(**row) for row in trace(rising[:3], phase="burn-in") + trace(rising[3:])]
+    n = next(n for n in range(41) if not sweeps_left(SimpleNamespace(n_sweeps=n), ModelSettings(), rows[:n]))
+    assert n_rising < n < 40
+    assert verdict(SEARCH + list(map(asdict, rows[:n]))).state == "settled"
 
 
 def test_a_run_that_sampled_nothing_gets_no_verdict():
