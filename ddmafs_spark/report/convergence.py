@@ -13,7 +13,7 @@ from ddmafs_spark.report.formatting import counted
 _LEAST_SWEEPS = 4
 # A drift counts when it is this many times the noise between sweeps. Less raises alarms over changes that move no text.
 _DRIFT_DEVIATIONS = 3
-# The chain starts at a peak of the likelihood, so it may fall by this share.
+# The paper's chain may fall by this share. The default one starts at a peak, so it is bound to fall a little.
 _FALL_SHARE = 0.01
 # The number of large clusters may wander by one, or by this share.
 _WANDER_SHARE = 0.1
@@ -38,13 +38,14 @@ def verdict(trace: Sequence[Mapping[str, Any]]) -> Verdict | None:
     sampled = [row for row in trace if row["phase"] == "sample"]
     if not sampled:
         return None
-    if trace[0]["phase"] == "search":
-        # The default method sweeps until its last few agree. What rose before them is why it went on.
-        sampled = sampled[-2 * TUNING.sweeps :]
-    sweeps, cure = f"its last {counted(len(sampled), 'sweep')}", "Fit again with a higher --iterations."
     if len(sampled) < _LEAST_SWEEPS:
         return Verdict("unknown", "The fit was too short to tell whether it had settled.")
-    if drift := _drift(np.array([row["log_likelihood"] for row in sampled])):
+    if has_searched := trace[0]["phase"] == "search":
+        # The default method sweeps until these agree. What rose before them is why it went on.
+        sampled = [row for row in trace if row["phase"] != "search"][-2 * TUNING.sweeps :]
+    sweeps, cure = f"its last {counted(len(sampled), 'sweep')}", "Fit again with a higher --iterations."
+    drift = _drift(np.array([row["log_likelihood"] for row in sampled]))
+    if drift > 0 or (drift < 0 and not has_searched):
         way = "improving" if drift > 0 else "changing"
         return Verdict("moving", f"The fit had not settled: it was still {way} over {sweeps}. {cure}")
     early, late = (np.median(half) for half in np.array_split([row["k_short_large"] for row in sampled], 2))

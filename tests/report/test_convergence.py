@@ -35,12 +35,18 @@ def test_verdict(rows, state, words):
     assert unsettled(rows) == [found.text] * (state == "moving")
 
 
-@pytest.mark.parametrize("n_rising", [4, 12, 30])
-def test_a_chain_that_stopped_by_itself_has_settled(n_rising):
-    rising = np.minimum(np.arange(40) - n_rising, 0) * 10 - 5000
-    rows = [TraceRow(**row) for row in trace(rising[:3], phase="burn-in") + trace(rising[3:])]
+@pytest.mark.parametrize(
+    ("likelihoods", "n_sweeps"),
+    [
+        *((np.minimum(np.arange(40) - n, 0) * 10 - 5000, range(n + 1, 40)) for n in (4, 12, 30)),
+        (np.array([5100, 4900, 4830, 4791, 4767, 4755, 4690]), [7]),
+        (np.array([57000, 56500, 56300, 56197, 56205, 56301, 56416]), [7]),
+    ],
+)
+def test_a_chain_that_stopped_by_itself_has_settled(likelihoods, n_sweeps):
+    rows = [TraceRow(**row) for row in trace(likelihoods[:3], phase="burn-in") + trace(likelihoods[3:])]
     n = next(n for n in range(41) if not sweeps_left(SimpleNamespace(n_sweeps=n), ModelSettings(), rows[:n]))
-    assert n_rising < n < 40
+    assert n in n_sweeps
     assert verdict(SEARCH + list(map(asdict, rows[:n]))).state == "settled"
 
 
