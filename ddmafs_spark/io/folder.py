@@ -8,7 +8,7 @@ import re
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -80,6 +80,10 @@ class Folder(ABC):
     @abstractmethod
     def delete(self, name: str = "") -> None:
         """Delete a file, or a folder with all that it holds. What is missing is no error."""
+
+    @abstractmethod
+    def delete_if_empty(self, name: str = "") -> None:
+        """Delete a folder, unless it holds something, as it may if another process is writing there."""
 
     @abstractmethod
     def move(self, name: str, target: str) -> None:
@@ -181,6 +185,13 @@ class ArrowFolder(Folder):
         elif self.exists(name):
             self.files.delete_dir(_join(self.path, name))
 
+    def delete_if_empty(self, name: str = "") -> None:
+        if self.local_path:
+            with suppress(OSError):
+                os.rmdir(_join(self.path, name))
+        elif not self.child(name).names():
+            self.delete(name)
+
     def move(self, name: str, target: str) -> None:
         if self.files.type_name == "local" or self.is_file(name):
             self.files.create_dir(posixpath.dirname(_join(self.path, target)))
@@ -279,6 +290,10 @@ class HadoopFolder(Folder):
     def delete(self, name: str = "") -> None:
         if not self.files.delete(self._path(name), True) and self.exists(name):
             raise OSError(f"Could not delete {_join(self.uri, name)}")
+
+    def delete_if_empty(self, name: str = "") -> None:
+        with suppress(OSError), _os_errors():
+            self.files.delete(self._path(name), False)
 
     @_os_errors()
     def move(self, name: str, target: str) -> None:

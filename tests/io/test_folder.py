@@ -38,6 +38,15 @@ def test_files_are_written_replaced_moved_and_deleted(folder, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_folder_is_deleted_as_empty_only_if_it_is(folder):
+    folder.write("full/file", b"kept")
+    folder.write("empty/file", b"")
+    folder.delete("empty/file")
+    for name in "full", "empty", "missing", "":
+        folder.delete_if_empty(name)
+    assert (folder.names(), folder.read("full/file")) == (["full"], b"kept")
+
+
 @pytest.mark.core
 def test_runs_are_published_to_any_hadoop_path(spark, mounted):
     out = f"{mounted}/{AWKWARD}"

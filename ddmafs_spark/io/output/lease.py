@@ -70,7 +70,11 @@ class Lease:
 
     def _rivals(self) -> list[str]:
         """Ask for the lease, and list the others that have asked."""
-        self._folder.write(self._token + _HOLDER, to_json(self._holder))
+        try:
+            self._folder.write(self._token + _HOLDER, to_json(self._holder))
+        except FileNotFoundError:  # A run that has just ended is removing the empty folders.
+            time.sleep(HEARTBEAT_SECONDS / 10)
+            self._folder.write(self._token + _HOLDER, to_json(self._holder))
         tokens = [name.removesuffix(_HOLDER) for name in self._folder.names() if name.endswith(_HOLDER)]
         return [token for token in tokens if token != self._token]
 
@@ -113,8 +117,9 @@ class Lease:
             return None
 
     def _remove(self, token: str) -> None:
-        self._folder.delete(token + _HEARTBEAT)
-        self._folder.delete(token + _HOLDER)
+        for suffix in _HEARTBEAT, _HOLDER:
+            with suppress(FileNotFoundError):  # Two runs may clear away one dead run together.
+                self._folder.delete(token + suffix)
 
 
 def _has_ended(holder: dict[str, Any], token: str) -> bool:

@@ -312,13 +312,13 @@ class Output:
         """Give up the lease, and remove the private folder, and an OUTPUT that this run made, if they are empty."""
         if not self.work_folder().names():
             self.folder.delete(WORK)
-        is_bare = {f"{PRIVATE}/{name}" for name in self.folder.child(PRIVATE).names()} <= {LEASES}
-        if is_bare and (self.folder.exists(RECORD) or self.folder.names() == [PRIVATE]):
-            self.folder.delete(PRIVATE)
-        else:
-            self._lease.release()
-        if not self._existed and not self.folder.names():
-            self.folder.delete()
+        self._lease.release()
+        # From here on, another run may be writing to these folders.
+        if self.folder.exists(RECORD) or self.folder.names() == [PRIVATE]:
+            self.folder.delete_if_empty(LEASES)
+            self.folder.delete_if_empty(PRIVATE)
+        if not self._existed:
+            self.folder.delete_if_empty()
 
     @contextmanager
     def _access_errors(self) -> Iterator[None]:

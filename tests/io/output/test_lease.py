@@ -9,6 +9,7 @@ import pytest
 
 from ddmafs_spark.config.output import OutputSettings
 from ddmafs_spark.errors import UserError
+from ddmafs_spark.io.folder import ArrowFolder
 from ddmafs_spark.io.output import Output, lease, open_run
 
 # Adds its name to the model, as an update adds its batch, and tries again when it is refused.
@@ -64,6 +65,26 @@ def test_updates_at_once_lose_no_batch(tmp_path, publish):
     assert [run.wait() for run in runs] == [0, 0, 0]
     batches = open_run(str(tmp_path), None).read("model/words").decode().split()
     assert sorted(batches) == [f"{name}{batch}" for name in "abc" for batch in range(5)] + ["fit"]
+
+
+def test_a_run_that_ends_leaves_the_lease_of_one_that_is_asking(tmp_path, publish):
+    publish(tmp_path, "fit")
+    asking = tmp_path / "_ddmafs" / "leases" / "other.json"
+    with output(tmp_path):
+        asking.write_text("{}")
+    assert list(asking.parent.iterdir()) == [asking]
+
+
+def test_a_run_begins_although_one_that_ends_removes_the_folder(tmp_path, publish, monkeypatch):
+    write = ArrowFolder.write
+
+    def meets_no_folder(*_):
+        monkeypatch.setattr(ArrowFolder, "write", write)
+        raise FileNotFoundError
+
+    monkeypatch.setattr(ArrowFolder, "write", meets_no_folder)
+    publish(tmp_path, "fit")
+    assert open_run(str(tmp_path), None).read("model/words") == b"fit"
 
 
 def test_a_second_run_is_refused_and_leaves_the_first_alone(tmp_path, publish):
