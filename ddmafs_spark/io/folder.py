@@ -181,7 +181,8 @@ class ArrowFolder(Folder):
 
     def delete(self, name: str = "") -> None:
         if self.is_file(name):
-            self.files.delete_file(_join(self.path, name))
+            with suppress(FileNotFoundError):  # Another process may be deleting it too.
+                self.files.delete_file(_join(self.path, name))
         elif self.exists(name):
             self.files.delete_dir(_join(self.path, name))
 

@@ -36,8 +36,8 @@ def require_shared(spark: SparkSession, folder: Folder, name: str) -> None:
         raise _refusal(name, f"they cannot write there: {first_line(error)}") from error
     finally:
         probe.delete()
-        if not existed and not folder.names():
-            folder.delete()
+        if not existed:
+            folder.delete_if_empty()
     if n_found < n_tasks:
         raise _refusal(name, f"of {n_tasks} files that they wrote, the driver finds {n_found}")
 

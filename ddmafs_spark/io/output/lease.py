@@ -117,9 +117,8 @@ class Lease:
             return None
 
     def _remove(self, token: str) -> None:
-        for suffix in _HEARTBEAT, _HOLDER:
-            with suppress(FileNotFoundError):  # Two runs may clear away one dead run together.
-                self._folder.delete(token + suffix)
+        self._folder.delete(token + _HEARTBEAT)
+        self._folder.delete(token + _HOLDER)
 
 
 def _has_ended(holder: dict[str, Any], token: str) -> bool:

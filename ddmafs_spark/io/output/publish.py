@@ -310,8 +310,7 @@ class Output:
 
     def _release(self) -> None:
         """Give up the lease, and remove the private folder, and an OUTPUT that this run made, if they are empty."""
-        if not self.work_folder().names():
-            self.folder.delete(WORK)
+        self.folder.delete_if_empty(WORK)
         self._lease.release()
         # From here on, another run may be writing to these folders.
         if self.folder.exists(RECORD) or self.folder.names() == [PRIVATE]:
