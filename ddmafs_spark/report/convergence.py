@@ -15,7 +15,7 @@ _LEAST_SWEEPS = 4
 _DRIFT_DEVIATIONS = 3
 # The paper's chain may fall by this share. The default one starts at a peak, so it is bound to fall a little.
 _FALL_SHARE = 0.01
-# The number of large clusters may wander by one, or by this share.
+# The number of clusters may wander by one, or by this share.
 _WANDER_SHARE = 0.1
 
 
@@ -48,9 +48,11 @@ def verdict(trace: Sequence[Mapping[str, Any]]) -> Verdict | None:
     if drift > 0 or (drift < 0 and not has_searched):
         way = "improving" if drift > 0 else "changing"
         return Verdict("moving", f"The fit had not settled: it was still {way} over {sweeps}. {cure}")
-    early, late = (np.median(half) for half in np.array_split([row["k_short_large"] for row in sampled], 2))
+    # A search leaves no tiny strays. Which of its many small clusters count as large turns on the largest alone.
+    column, counted_ones = ("k_short", "clusters") if has_searched else ("k_short_large", "large clusters")
+    early, late = (np.median(half) for half in np.array_split([row[column] for row in sampled], 2))
     if abs(late - early) > max(1, _WANDER_SHARE * early):
-        change = f"its large clusters went from {early:.0f} to {late:.0f}"
+        change = f"its {counted_ones} went from {early:.0f} to {late:.0f}"
         return Verdict("moving", f"The fit had not settled: {change} over {sweeps}. {cure}")
     return Verdict("settled", f"The fit settled: its clusters held steady over {sweeps}.")
 

@@ -25,6 +25,7 @@ SEARCH = trace(range(-9000, -5000, 100), phase="search")
         (trace(NOISE - 5000 + 20 * np.arange(40)), "moving", "still improving"),
         (trace(NOISE - 5000 - 20 * np.arange(40)), "moving", "still changing"),
         (trace(NOISE - 5000, [20] * 20 + [12] * 20), "moving", "from 20 to 12"),
+        (SEARCH + trace([-5000] * 6, [20] * 3 + [12] * 3), "moving", "clusters went from 20 to 12"),
         (trace([-5, -4]), "unknown", "too short"),
     ],
 )
@@ -48,6 +49,13 @@ def test_a_chain_that_stopped_by_itself_has_settled(likelihoods, n_sweeps):
     n = next(n for n in range(41) if not sweeps_left(SimpleNamespace(n_sweeps=n), ModelSettings(), rows[:n]))
     assert n in n_sweeps
     assert verdict(SEARCH + list(map(asdict, rows[:n]))).state == "settled"
+
+
+def test_a_catch_all_that_shrinks_does_not_unsettle_a_search():
+    large = [150, 164, 181, 195, 202, 207]
+    rows = [row | {"k_short_large": n} for row, n in zip(trace([-5000] * 6, [601] * 6), large, strict=True)]
+    assert verdict(SEARCH + rows).state == "settled"
+    assert verdict(rows).state == "moving"
 
 
 def test_a_run_that_sampled_nothing_gets_no_verdict():
