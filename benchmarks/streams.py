@@ -22,6 +22,7 @@ STORY_TEXTS, EARLIER_TEXTS = 30, 3
 # Papers on event detection score the days of `event2012` from this one on.
 FIRST_SCORED_DAY = 6
 SHUFFLED = "stackoverflow", "banking77", "agnews", "searchsnippets", "crisis26", "googlenews_t"
+ALERT_ROWS, CHANGED_CLASSES = 60_000, 4
 
 
 def read(folder: Path, corpus: str) -> pd.DataFrame:
@@ -128,6 +129,32 @@ def shuffled(runs: Runs) -> Iterator[list[str]]:
     yield from runs.map(shuffled_figures, [(runs.data, corpus, seed) for corpus in SHUFFLED for seed in runs.seeds])
 
 
+def alert_figures(folder: Path, corpus: str, seed: int) -> list[str]:
+    """Five batches in random order. A sixth then lacks a class that has a cluster of its own, or has it four times."""
+    rows = read(folder, corpus).sample(frac=1, random_state=seed)[:ALERT_ROWS]
+    first, *batches, last = (batch[["id", "text"]] for batch in equal_parts(rows, 6))
+    model, false = ddmafs_spark.fit(first, seed=seed), []
+    for batch in batches:
+        model = model.update(batch)
+        false += model.table("trends").trend.tolist()
+    labels = rows.label[last.index]
+    table = pd.crosstab(labels, pd.Series([one.cluster for one in model.assign(last.text.tolist())], last.index))
+    f1 = 2 * table / np.add.outer(table.sum(axis=1).to_numpy(), table.sum(axis=0).to_numpy())
+    told = {"growing": 0, "fading": 0}
+    for label in f1.max(axis=1).nlargest(CHANGED_CLASSES).index:
+        # The other classes are thinned, since more texts of this one would be copies.
+        thinned = last[(labels == label) | (np.arange(len(last)) % 4 == 0)]
+        for trend, batch in zip(told, (thinned, last[labels != label]), strict=True):
+            found = model.update(batch).table("trends")
+            told[trend] += ((found.trend == trend) & (found.cluster == f1.loc[label].idxmax())).any()
+    return [f"{corpus}, seed {seed}", *(str(false.count(trend)) for trend in told), *map(str, told.values())]
+
+
+def alerts(runs: Runs) -> Iterator[list[str]]:
+    corpora = *SHUFFLED, "clinc150", "reddit250k"
+    yield from runs.map(alert_figures, [(runs.data, corpus, seed) for corpus in corpora for seed in runs.seeds])
+
+
 def long_run(runs: Runs) -> Iterator[list[str]]:
     """`reddit1m` in 100 equal batches by time."""
     first, *batches = equal_parts(read(runs.data, "reddit1m").sort_values("time")[["id", "text"]], 100)
@@ -148,6 +175,7 @@ PARTS = {
     "disasters": (disasters, ["Rows", "Disasters with a new cluster", "Levels"]),
     "regrouping": (regrouping, ["Seed", "Levels", "Their NMI", "One fit of all"]),
     "shuffled": (shuffled, ["Corpus", "Later texts in new clusters", "NMI", "Levels"]),
+    "alerts": (alerts, ["Corpus", "Falsely growing", "Falsely fading", "Growth told", "Fading told"]),
     "long": (long_run, ["Batches", "An update, s", "Model, MB", "Levels"]),
 }
 

@@ -113,7 +113,7 @@ class Tuning:
 
     # The share of a topic's texts that must be new for a new cluster. Less gives a drifting topic new ids.
     least_novelty: float = 0.3
-    # The standard deviations by which a word must exceed its past to be new.
+    # The standard deviations by which words must differ from their past, to be new or to bear out an alert.
     deviations: float = 2.5
     # A new topic is a split if an earlier one held it at no less than one in this many times its present rate.
     most_surge: float = 6.0

@@ -64,14 +64,17 @@ def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def _divergences(fit: Fit, discount: int) -> sp.csr_matrix:
     is_long, evidence = fit.parameters.is_long, fit.counts
     short, long = (
-        _divergence(evidence.pooled(sources), evidence.documents[sources].sum(), discount)
+        divergence(evidence.pooled(sources), evidence.documents[sources].sum(), discount)
         for sources in (~is_long, is_long)
     )
     return short + long
 
 
-def _divergence(counts: sp.csr_matrix, n_documents: float, discount: int) -> sp.csr_matrix:
-    """Scaled by the root of the documents' length, since a word is a far smaller share of an article than of a post."""
+def divergence(counts: sp.csr_matrix, n_documents: float, discount: int = 1) -> sp.csr_matrix:
+    """(K, V) what each word adds to each topic's divergence, from (V, K) counts less the `discount`.
+
+    It is scaled by the root of the documents' length, since a word is a far smaller share of an article than of a post.
+    """
     total, of_word, of_component = counts.sum(), *(np.asarray(counts.sum(axis=axis)).ravel() for axis in (1, 0))
     cells = counts.multiply(counts > discount).tocoo()
     cells.eliminate_zeros()

@@ -45,12 +45,14 @@ class Learned:
     Attributes:
         counted: the sources whose rows the model has learned from just now.
         changes: what became of the earlier model's topics.
+        leeways: by cluster, how many more texts the batch's words leave room for.
     """
 
     model: TopicModel
     trace: Sequence[TraceRow] = ()
     counted: Sequence[str] = ()
     changes: Sequence[Change] = ()
+    leeways: Mapping[int, float] | None = None
 
 
 def describe_labels(batch: Batch, rows: Rows, labeller: Labeller, saved: Result) -> Result:
@@ -66,7 +68,7 @@ def describe_model(command: str, batch: Batch, rows: Rows, learned: Learned, ear
     scores = start_scoring(learned.model)
     model, labelled = _labelled(batch, rows, learned.model, Labeller.of(learned.model, batch.kinds))
     with batch.runtime.progress.step("describing"):
-        tables, model = describe(labelled, model, learned.counted, scores)
+        tables, model = describe(labelled, model, learned.counted, scores, learned.leeways)
     tables |= {"vocabulary": _vocabulary(model), "trace": _trace(learned.trace)}
     if earlier:
         tables["changes"] = describe_changes(learned.changes, earlier.model, tables["topics"])

@@ -18,6 +18,7 @@ from ddmafs_spark.io.categories_file import with_categories_read
 from ddmafs_spark.kernels import draws
 from ddmafs_spark.model.batches import Repeats, unlearned
 from ddmafs_spark.model.growth import grow
+from ddmafs_spark.model.prevalence import leeways
 from ddmafs_spark.model.succession import earlier_of, succeed
 from ddmafs_spark.model.topics import SourceKind, TopicModel
 from ddmafs_spark.model.weak_fits import calibrated
@@ -96,9 +97,10 @@ def fold_in(
             return Learned(_as_it_was(model, settings, [*warnings, _nothing_known(model, sources)]))
         runtime.check_room(settings, corpus)
         folded = fold(earlier, corpus, settings.model, draws.generator(settings.model.seed, memory.updates))
-    model, changes = succeed(model, earlier, folded, grown)
-    model = replace(model, settings=settings, sources=sources).with_warnings(*warnings, *_crowding(folded, settings))
-    return Learned(model, folded.trace, sorted(marks.keys() - repeated), changes)
+    after, changes = succeed(model, earlier, folded, grown)
+    by_words = leeways(model, earlier.counts, after, folded.batch)
+    after = replace(after, settings=settings, sources=sources).with_warnings(*warnings, *_crowding(folded, settings))
+    return Learned(after, folded.trace, sorted(marks.keys() - repeated), changes, by_words)
 
 
 def _nothing_known(model: TopicModel, sources: Sequence[SourceKind]) -> str:

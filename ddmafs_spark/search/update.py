@@ -46,7 +46,7 @@ class Folded:
     Attributes:
         paths: (levels, components) each of the next fit's components' topics. The last row is what it was itself.
         origins: for a topic of the first level that split from an earlier one, that one.
-        batch_sizes: the batch's documents in each of the next fit's components.
+        batch: the batch's part of the `counts`.
     """
 
     parameters: Parameters
@@ -54,9 +54,14 @@ class Folded:
     prior: Prior
     paths: np.ndarray
     origins: dict[int, int]
-    batch_sizes: np.ndarray
+    batch: Counts
     n_refused: int
     trace: list[TraceRow]
+
+    @property
+    def batch_sizes(self) -> np.ndarray:
+        """The batch's documents in each component."""
+        return self.batch.documents.sum(axis=0)
 
 
 def fold(earlier: Earlier, batch: Corpus, settings: ModelSettings, rng: np.random.Generator) -> Folded:
@@ -91,7 +96,7 @@ def fold(earlier: Earlier, batch: Corpus, settings: ModelSettings, rng: np.rando
         prior=priors[-1],
         paths=paths,
         origins=origins,
-        batch_sizes=counted.documents.sum(axis=0)[kept],
+        batch=counted.take(kept),
         n_refused=len(sizes) - n_stored - int(np.count_nonzero(with_room >= n_stored)),
         trace=run.trace,
     )

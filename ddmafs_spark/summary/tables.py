@@ -1,6 +1,6 @@
 """The tables that describe a run."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
@@ -49,7 +49,11 @@ def summarise(labelled: Rows, model: TopicModel) -> dict[str, pa.Table]:
 
 
 def describe(
-    labelled: Rows, model: TopicModel, counted: Collection[str], scores: Future[list[LevelScores]] | None = None
+    labelled: Rows,
+    model: TopicModel,
+    counted: Collection[str],
+    scores: Future[list[LevelScores]] | None = None,
+    leeways: Mapping[int, float] | None = None,
 ) -> tuple[dict[str, pa.Table], TopicModel]:
     """The tables of a fit or an update, and the model to save, which remembers the rows of the `counted` sources.
 
@@ -58,7 +62,8 @@ def describe(
     scores, found = scores or start_scoring(model), scan(labelled, Scope.of(model))
     texts = Texts.of(found, model)
     fresh = found.fresh([one.name for one in model.sources if one.name in counted and not one.is_long])
-    after, trends = learn_wording(model, scores.result(), texts.sample, counted), Trends.of(model, fresh)
+    after = learn_wording(model, scores.result(), texts.sample, counted)
+    trends = Trends.of(model, fresh, leeways or {})
     levels = marks_of(after, scores.result())
     after = replace(after, history=with_examples(after, levels[-1], recorded(model, fresh, trends), found.picks))
     tables = _tables(found, texts, after, levels, "by" in labelled.columns)

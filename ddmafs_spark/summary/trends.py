@@ -1,6 +1,6 @@
 """The alerts of an update: which topics are new, growing or fading."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -50,6 +50,7 @@ class Trends:
         seen, weak, pinned: (F,) the batch's firm fits that are not pinned, its weak fits, and its pinned rows.
         usual: (F,) the recent batches' firm fits.
         is_new: (F,) whether the topic came with this batch.
+        most: (F,) the most rows that the batch's words leave room for in its cluster, or NaN if they do not tell.
     """
 
     model: TopicModel
@@ -58,21 +59,24 @@ class Trends:
     pinned: np.ndarray
     usual: np.ndarray
     is_new: np.ndarray
+    most: np.ndarray
 
     @classmethod
-    def of(cls, model: TopicModel, fresh: Scan) -> "Trends":
+    def of(cls, model: TopicModel, fresh: Scan, leeways: Mapping[int, float]) -> "Trends":
         """`fresh` has the short texts that the model has just counted."""
         finest, history = model.topics.finest, model.history
         rows, weak, pinned = (topic_sums(fresh.counts, name, finest) for name in ("rows", "weak", "pinned"))
         is_new = ~np.isin(finest, history.tallies["topic"].to_numpy())
-        return cls(model, rows - weak - pinned, weak, pinned, history.tally("recent", finest), is_new)
+        most = np.bincount(model.cluster_of_finest, rows)[model.cluster_of_finest]
+        most += [leeways.get(id_, np.nan) for id_ in model.topics.cluster_ids.tolist()]
+        return cls(model, rows - weak - pinned, weak, pinned, history.tally("recent", finest), is_new, most)
 
     def remembered(self) -> tuple[np.ndarray, np.ndarray]:
         """(F,) the tallies `recent` and `faded`, by which the next batch does not repeat an alert."""
         usual, cluster_of = self.usual, self.model.cluster_of_finest
         if not (self.seen.any() and usual.any()):
             return usual + self.seen + self.pinned * (not usual.any()), self._had_faded
-        moves = self._moves(cluster_of, self._scale)
+        moves = self._cluster_moves
         is_low = np.bincount(cluster_of, self.seen - usual * self._scale)[cluster_of] < 0
         # The usual moves up to where today's level is no growth, and a return to half of it is no fading.
         usual = np.where(self.is_new | (moves > 0), self.seen / self._scale / np.sqrt(TREND_RATIO), usual)
@@ -112,7 +116,7 @@ class Trends:
     def _alerts(self, tellable: np.ndarray) -> dict[str, np.ndarray]:
         """For each trend, (F,) the topic that it is told of. Several give way to a broader one that has it too."""
         topics, cluster_of, scale = self.model.topics, self.model.cluster_of_finest, self._scale
-        moves, is_heard = self._moves(cluster_of, scale), ~topics.is_muted & np.isin(topics.cluster_ids, tellable)
+        moves, is_heard = self._cluster_moves, ~topics.is_muted & np.isin(topics.cluster_ids, tellable)
         had_faded = np.bincount(cluster_of, self._had_faded)[cluster_of] > 0
         # New topics within a growing cluster are a part of that story.
         is_new = self.is_new & ~topics.is_muted & ~(is_heard & (moves > 0))
@@ -149,6 +153,14 @@ class Trends:
             is_steady = self._moves(cluster_of, scale) == 0
             scale = (of_old[is_steady].sum() + _TINY) / (self.usual[is_steady].sum() + _TINY)
         return float(scale)
+
+    @cached_property
+    def _cluster_moves(self) -> np.ndarray:
+        """The clusters' `_moves`. One whose words have not moved with it has only traded texts with others."""
+        cluster_of = self.model.cluster_of_finest
+        moves, expected = self._moves(cluster_of, self._scale), np.bincount(cluster_of, self.usual * self._scale)
+        room = self.most / (expected[cluster_of] + _TINY)
+        return np.where(np.where(moves > 0, room < TREND_RATIO, room >= 1), 0, moves)
 
     def _moves(self, group_of: np.ndarray, scale: float) -> np.ndarray:
         """(F,) 1 in the groups that have grown, -1 in those that have faded, and 0 in the rest.
