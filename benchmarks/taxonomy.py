@@ -67,6 +67,13 @@ def half_pinned(folder: Path, corpus: str, seed: int) -> Figures:
         return _beside(rows, given, ddmafs.fit(rows, pin_col="pin", encoder=MINILM))
 
 
+def half_words(folder: Path, corpus: str, seed: int) -> Figures:
+    """Half of the classes are given by five examples each, with words alone."""
+    with _opened(folder, corpus) as (rows, _):
+        rows = _with_examples(rows, given := _half(rows, seed), seed)
+        return _beside(rows, given, ddmafs.fit(rows, pin_col="pin"))
+
+
 def corrections(folder: Path, corpus: str, seed: int) -> Figures:
     """50 corrections of a model of the classes' names, with the encoder."""
     with _opened(folder, corpus) as (rows, _):
@@ -165,7 +172,7 @@ def _corrected(rows: pd.DataFrame, model: Any, seed: int, **settings: Any) -> Fi
 
 
 PARTS = {
-    **{part.__name__: (part, CORPORA) for part in (names, examples, words, corrections, renamed)},
+    **{part.__name__: (part, CORPORA) for part in (names, examples, words, half_words, corrections, renamed)},
     **{part.__name__: (part, ["clinc150"]) for part in (half_named, half_pinned)},
 }
 

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import softmax
 
+from ddmafs_spark.corpus.embeddings import chunks
 from ddmafs_spark.kernels.scoring import UNIT
 from ddmafs_spark.mixture.counts import Counts, selection
 from ddmafs_spark.mixture.parameters import Parameters
@@ -75,10 +76,9 @@ class Scale:
         """Cosines that can be compared between sources."""
         return (cosines - self.offsets[source]) * self.gains[source]
 
-    def fits(self, centred: np.ndarray, components: np.ndarray | None) -> np.ndarray:
-        """With no components, those of the texts alone. A category whose best texts are poor stays below 1."""
-        mixed = centred if components is None else (centred + self.of_topics[components]) / 2
-        return mixed / np.sqrt(self.bests * _usual(self.bests))
+    def fits(self, centred: np.ndarray, components: np.ndarray) -> np.ndarray:
+        """A category whose best texts are poor stays below 1."""
+        return (centred + self.of_topics[components]) / 2 / np.sqrt(self.bests * _usual(self.bests))
 
 
 @dataclass(frozen=True)
@@ -122,18 +122,25 @@ def learn_sorter(
     cosines = _cosines(points, described, examples)[1]
     first = Scale.of(model, cosines, texts.source, components)
     described = _widened(described, points, first.bests, first.fits(first.centred(cosines, texts.source), components))
-    prototypes, cosines, is_held_out = _cosines(points, described, examples)
+    sums, cosines, rests = _cosines(points, described, examples)
     scale = Scale.of(model, cosines, texts.source, components)
     cosines = scale.centred(cosines, texts.source)
     fits = scale.fits(cosines, components)
     if model.settings.model.n_clusters:
         least_fits = np.where(_least_fitting(model, fits, components), np.inf, -np.inf)
     else:
-        least = _least_fit(fits, scale.fits(cosines, None).max(axis=1), _usual(first.bests), is_short, is_held_out)
+        # An example has also raised the cosines of its topic's other texts, which are half of its fit.
+        rows, own = np.flatnonzero(rests), examples[rests > 0]
+        raised, held_out = scale.of_topics[components[rows], own], cosines[rows]
+        by_itself = _mean_cosines(points, scale.gains[texts.source, 0], components, rows)
+        held_out[np.arange(len(rows)), own] += (raised * np.sqrt(sums.squares[own]) - by_itself) / rests[rows] - raised
+        shown = scale.fits(held_out, components[rows]).max(axis=1)
+        # Long documents fit more surely than short texts, so they cannot show that the fringe is narrow.
+        least = min(_least_fit(fits, some, _usual(first.bests), is_short) for some in (shown, shown[is_short[rows]]))
         least_fits = _undivided(least, points, fits.max(axis=1), components, len(scale.of_topics))
     is_inside, temperature = fits.max(axis=1) > least_fits[components], model.fit.temperature / POWER
     parameters = _swept(model, texts, cosines, is_inside, np.where(is_pinned, examples, NO_CATEGORY), temperature)
-    return Sorter(prototypes, scale, least_fits, parameters, temperature)
+    return Sorter(sums.unit(), scale, least_fits, parameters, temperature)
 
 
 def _widened(described: Points, points: Points, bests: np.ndarray, fits: np.ndarray) -> Points:
@@ -168,42 +175,47 @@ def prototype_sums(points: Points, described: Points, examples: np.ndarray) -> P
 
 
 def _cosines(points: Points, described: Points, examples: np.ndarray) -> tuple[Points, np.ndarray, np.ndarray]:
-    """The prototypes, the texts' (D, C) cosines with them, and the examples that were left out of their own."""
+    """The prototypes' sums and the texts' (D, C) cosines with them. An example is left out of its own, if it can be.
+
+    Last comes (D,) the length of what is then left of that sum, or 0 for any other text.
+    """
     sums, rows = prototype_sums(points, described, examples), np.flatnonzero(examples != NO_CATEGORY)
     cosines, own, squares = points @ sums.unit(), examples[rows], points.squares[rows]
     products = cosines[rows, own] * np.sqrt(sums.squares[own])
     rest = sums.squares[own] - 2 * products + squares
-    is_held_out = np.zeros(len(examples), bool)
-    is_held_out[rows] = has_rest = rest > 0.5
-    cosines[is_held_out, own[has_rest]] = (products - squares)[has_rest] / np.sqrt(rest[has_rest])
-    return sums.unit(), cosines, is_held_out
+    rests, has_rest = np.zeros(len(examples)), rest > 0.5
+    rests[rows[has_rest]] = np.sqrt(rest[has_rest])
+    cosines[rests > 0, own[has_rest]] = (products - squares)[has_rest] / rests[rests > 0]
+    return sums, cosines, rests
 
 
-def _least_fit(
-    fits: np.ndarray, alone: np.ndarray, best_cosine: float, is_short: np.ndarray, is_held_out: np.ndarray
-) -> float:
+def _mean_cosines(points: Points, gains: np.ndarray, components: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """For each of some rows, its mean cosine with the other texts of its component, each times its gain."""
+    sizes = np.bincount(components)
+    sums, products = points.summed(sp.diags(gains) @ selection(components, len(sizes))), np.zeros(len(rows))
+    for part in chunks(len(rows), len(sizes)):
+        products[part] = np.take_along_axis(points[rows[part]] @ sums, components[rows[part], None], axis=1)[:, 0]
+    return (products - (gains * points.squares)[rows]) / np.maximum(sizes[components[rows]] - 1, 1)
+
+
+def _least_fit(fits: np.ndarray, examples: np.ndarray, best_cosine: float, is_short: np.ndarray) -> float:
     """The fit below which lie as many texts as seem to belong to no category.
 
     Such a text fits its best category about as well as the others fit their second best, which gives a cut-off. The
-    share of texts below it is then lessened by that of the categories' own, their *fringe*, which the examples show if
-    there are any. Those are judged by their best fit `alone`, without their topic's, whose cosines they have raised.
+    share of texts below it is then lessened by that of the categories' own, their *fringe*. The best fits of the
+    `examples` show that, to within a standard error.
     """
     second, first = np.sort(np.pad(fits, ((0, 0), (1, 0)), constant_values=-1), axis=1)[:, -2:].T
     cut_off = np.clip(np.quantile(second[first >= np.median(first)], 0.9), *CUT_OFFS)
     # Where cosines tell little the cut-off falls. The fringe stays as wide, since many of a category's texts score 0.
-    lowered, examples = min(best_cosine / CLEAR_COSINE, 1) ** 2, alone[is_held_out]
-
-    def excess(judged: np.ndarray, cut: float, fringe: float) -> float:
-        return max(np.mean(judged[is_short] < lowered * cut) - fringe, 0) / max(1 - fringe, 1e-9)
+    lowered, n_examples = min(best_cosine / CLEAR_COSINE, 1) ** 2, len(examples)
 
     def outside(cut: float) -> float:
-        usual = excess(first, cut, FRINGE * cut**2)
-        if not len(examples):
-            return usual
-        fringe = (np.sum(examples < lowered * cut) + FRINGE * cut**2) / (len(examples) + 1)
-        shown = excess(alone, cut, fringe + np.sqrt(fringe * (1 - fringe) / (len(examples) + 1)))
-        # Long documents fit more surely than short texts, so they cannot show that the fringe is narrow.
-        return shown if is_short[is_held_out].any() else min(shown, usual)
+        n_below = np.sum(examples < lowered * cut)
+        # Their error is by Laplace's rule, since a few examples of which none lies below the cut are no certainty.
+        chance = (n_below + 1) / (n_examples + 2)
+        fringe = (n_below + np.sqrt(n_examples * chance * (1 - chance)) + FRINGE * cut**2) / (n_examples + 1)
+        return max(np.mean(first[is_short] < lowered * cut) - fringe, 0) / max(1 - fringe, 1e-9)
 
     # Near the cut-off, a small excess is mostly a wide fringe, and a large one hides further texts above it.
     share = min(max(outside(cut_off / 2), outside(cut_off) ** 2 / EVEN_SHARE), 1)

@@ -41,4 +41,4 @@ def test_unrelated_articles_do_little_harm(data_dir):
 
 def test_three_pinned_articles_keep_each_name_on_its_topic(data_dir):
     # A lost name takes a fifth of the right answers with it. The seed picks the articles, and some are off their topic.
-    assert min(rightly_named(data_dir, "tweets_news5", seed, n_pins=3) for seed in range(4)) > 0.68
+    assert min(rightly_named(data_dir, "tweets_news5", seed, n_pins=3) for seed in range(7)) > 0.68
