@@ -62,16 +62,12 @@ def half_named(folder: Path, corpus: str, seed: int) -> Figures:
 
 def half_pinned(folder: Path, corpus: str, seed: int) -> Figures:
     """Half of the classes are given by five examples each, with the encoder."""
-    with _opened(folder, corpus) as (rows, _):
-        rows = _with_examples(rows, given := _half(rows, seed), seed)
-        return _beside(rows, given, ddmafs.fit(rows, pin_col="pin", encoder=MINILM))
+    return _half_from_examples(folder, corpus, seed, encoder=MINILM)
 
 
 def half_words(folder: Path, corpus: str, seed: int) -> Figures:
     """Half of the classes are given by five examples each, with words alone."""
-    with _opened(folder, corpus) as (rows, _):
-        rows = _with_examples(rows, given := _half(rows, seed), seed)
-        return _beside(rows, given, ddmafs.fit(rows, pin_col="pin"))
+    return _half_from_examples(folder, corpus, seed)
 
 
 def corrections(folder: Path, corpus: str, seed: int) -> Figures:
@@ -139,6 +135,12 @@ def _from_examples(rows: pd.DataFrame, features: Any, seed: int, **settings: Any
     )
     rival = LogisticRegression().fit(features[pinned], rows.label.iloc[pinned]).predict(features)
     return {"Ours": _accuracy(rows, found), "Logistic regression": _accuracy(rows, rival)}
+
+
+def _half_from_examples(folder: Path, corpus: str, seed: int, **settings: Any) -> Figures:
+    with _opened(folder, corpus) as (rows, _):
+        rows = _with_examples(rows, given := _half(rows, seed), seed)
+        return _beside(rows, given, ddmafs.fit(rows, pin_col="pin", **settings))
 
 
 def _beside(rows: pd.DataFrame, given: list[str], model: Any) -> Figures:
